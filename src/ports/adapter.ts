@@ -20,12 +20,12 @@ export interface BasicMessage {
 
 export interface BasicAdapter {
   readonly name?: string
-  start?(): Promise<void> | void
+  start?(): unknown
   /** The next message, or nothing if there is none for now. It may wait until `signal` aborts. */
   fetch(signal: AbortSignal): Promise<BasicMessage | null | undefined | typeof END_OF_QUEUE>
-  delete(message: BasicMessage): Promise<unknown> | void
-  release(message: BasicMessage): Promise<unknown> | void
-  stop?(): Promise<void> | void
+  delete(message: BasicMessage): unknown
+  release(message: BasicMessage): unknown
+  stop?(): unknown
 }
 
 export interface AdapterCapabilities {
@@ -61,7 +61,7 @@ export interface ReceiveRequest {
 
 export type Settlement =
   | { readonly kind: 'ack'; readonly message: Message }
-  /** Back after the delay, with the next attempt number. */
+  /** Back after the delay, with the next attempt number and with `expiries` and `crashes` cleared. */
   | { readonly kind: 'retry'; readonly message: Message; readonly delayMs: number }
   /** Back after the delay, with no attempt used. A message that was never started has a delay of 0. */
   | { readonly kind: 'release'; readonly message: Message; readonly delayMs: number }
@@ -100,7 +100,7 @@ export interface BatchAdapter {
   settle(settlements: readonly Settlement[]): Promise<readonly SettleFailure[]>
   /** Renews leases, and resolves with the messages that are no longer ours. Absent where leases never run out. */
   readonly extend?: (messages: readonly Message[]) => Promise<readonly Message[]>
-  /** Durably adds one to the message's `crashes`, which any settlement clears. False if it is no longer ours. */
+  /** Durably adds one to the message's `crashes`; a release takes that back. False if it is no longer ours. */
   recordStart?(message: Message): Promise<boolean>
   /** Adds what the broker knows of this delivery to the decoded event. */
   annotate?(event: Envelope, message: Message): Envelope

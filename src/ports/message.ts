@@ -14,7 +14,7 @@ export interface Message {
   readonly attributes?: Attributes
   /** The ordering key, where the broker knows it. */
   readonly key?: string
-  /** How often a lease ran out on it since it was last settled. */
+  /** How often a lease ran out on it since it last ran to its end. */
   readonly expiries?: number
   /** How many of its recorded starts were never settled. */
   readonly crashes?: number
@@ -35,5 +35,8 @@ export interface OutgoingMessage {
 export interface Codec {
   /** Throws when the body is not of this codec's form. */
   decode(message: Message, queue: string): Envelope
-  encode(envelope: Envelope): string | Uint8Array
+  /** `stringify` stands in for `JSON.stringify` where numbers must keep all their digits. */
+  encode(envelope: Envelope, stringify?: (value: unknown) => string | undefined): string | Uint8Array
+  /** The ordering key of a payload, for a codec that takes it from there. */
+  readonly keyOf?: (payload: unknown) => string | undefined
 }

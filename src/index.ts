@@ -1,0 +1,3 @@
+export { envelope, json, onestep, type PayloadCodecOptions, text } from './core/codecs.ts'
+export { defineConsumer } from './core/define-consumer.ts'
+export * from './ports/index.ts'
