@@ -45,7 +45,7 @@ export function traceSend<Result>(to: Destination, events: Envelope[], send: () 
 
 /** Calls `run` in a consumer span whose parent is the span that sent the event. The caller ends the span. */
 export function traceProcess(from: Destination, message: Message, event: Envelope, run: (span: Span) => void): void {
-  const parent = propagation.extract(context.active(), event.meta ?? {}, {
+  const parent = propagation.extract<Record<string, unknown>>(context.active(), event.meta ?? {}, {
     keys: Object.keys,
     get: (meta, name) => (typeof meta[name] === 'string' ? meta[name] : undefined),
   })
