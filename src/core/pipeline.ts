@@ -22,7 +22,7 @@ import type { Processor } from './processor.ts'
 import { createRoute, type Route, type RouteSetting } from './route.ts'
 import { createRouter, type Router } from './routing.ts'
 import { cleanText } from './text.ts'
-import { endSpan, isTracing, traceProcess } from './tracing.ts'
+import { endSpan, isTracing, traceProcess, untraced } from './tracing.ts'
 
 export interface PipelineSetting extends RouteSetting {
   /** The adapter's kind. */
@@ -85,8 +85,8 @@ export class Pipeline implements Processor {
     const { policy } = this.#routes.get(consumer) ?? this.#setting
     const verdict = decide(outcome, message.attempt, policy, Math.random())
     if (verdict.kind === 'ack') return { kind: 'ack', message }
+    const event = this.#asDelivered(delivery)
     if (verdict.kind === 'dead-letter') {
-      const event = this.#asDelivered(delivery)
       const letter = buildDeadLetter({ queue, message, event, consumer, reason: verdict.reason, error })
       return { kind: 'dead-letter', message, letter }
     }
@@ -147,8 +147,10 @@ export class Pipeline implements Processor {
             : HANDLED
       const ms = clock.now() - delivery.startedAt
       observer({ type: 'ran', queue, consumer: consumer.name, ms, ok: outcome === HANDLED })
-      if (span) endSpan(span, 'error' in outcome ? loggable(outcome.error) : undefined)
-      done(delivery, outcome)
+      if (span) {
+        endSpan(span, 'error' in outcome ? loggable(outcome.error) : undefined)
+        untraced(() => done(delivery, outcome))
+      } else done(delivery, outcome)
     }
 
     let result: unknown

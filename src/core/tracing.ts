@@ -1,4 +1,4 @@
-import { context, propagation, type Span, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api'
+import { context, propagation, ROOT_CONTEXT, type Span, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api'
 import type { Envelope, ErrorDetail, Message } from '../ports/index.ts'
 
 // Where the API keeps what an SDK registered. Asking it directly is what makes tracing free when unused.
@@ -45,7 +45,8 @@ export function traceSend<Result>(to: Destination, events: Envelope[], send: () 
 
 /** Calls `run` in a consumer span whose parent is the span that sent the event. The caller ends the span. */
 export function traceProcess(from: Destination, message: Message, event: Envelope, run: (span: Span) => void): void {
-  const parent = propagation.extract<Record<string, unknown>>(context.active(), event.meta ?? {}, {
+  // Not the active context: a slot is started by whichever message left it.
+  const parent = propagation.extract<Record<string, unknown>>(ROOT_CONTEXT, event.meta ?? {}, {
     keys: Object.keys,
     get: (meta, name) => (typeof meta[name] === 'string' ? meta[name] : undefined),
   })
@@ -59,6 +60,11 @@ export function traceProcess(from: Destination, message: Message, event: Envelop
     .getTracer('settleq')
     .startSpan(`process ${from.name}`, { kind: SpanKind.CONSUMER, attributes }, parent)
   context.with(trace.setSpan(parent, span), run, undefined, span)
+}
+
+/** Runs our own work, such as the next fetch, outside the trace of the message that led to it. */
+export function untraced(work: () => void): void {
+  context.with(ROOT_CONTEXT, work)
 }
 
 export function endSpan(span: Span, failure: ErrorDetail | undefined): void {

@@ -27,6 +27,7 @@ export class Pool<D extends Delivery> {
   readonly #followers = new Map<string, Fifo<D>>()
   #pumping: boolean = false
   #turnEndsAt: number | undefined
+  #outOfTime: boolean = false
 
   constructor(options: PoolOptions<D>) {
     this.#options = options
@@ -120,12 +121,14 @@ export class Pool<D extends Delivery> {
   }
 
   #hasTime(now: number): boolean {
-    if (this.#turnEndsAt !== undefined) return now < this.#turnEndsAt
-    this.#turnEndsAt = now + LONGEST_TURN_MS
-    this.#options.clock.defer(() => {
-      this.#turnEndsAt = undefined
-      this.pump()
-    })
-    return true
+    if (this.#turnEndsAt === undefined) {
+      this.#turnEndsAt = now + LONGEST_TURN_MS
+      this.#options.clock.defer(() => {
+        this.#turnEndsAt = undefined
+        if (this.#outOfTime) this.pump()
+      })
+    }
+    this.#outOfTime = now >= this.#turnEndsAt
+    return !this.#outOfTime
   }
 }
