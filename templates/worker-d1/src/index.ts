@@ -1,0 +1,17 @@
+import { d1Database } from 'settleq/d1'
+import { createWorker } from 'settleq/worker'
+import { welcome } from './consumers.ts'
+
+interface Env {
+  EVENTS: Queue
+  EVENTS_DLQ: Queue
+  DB: D1Database
+}
+
+export default createWorker((env: Env) => ({
+  consumers: [welcome],
+  queues: [
+    { name: 'my-app-events', producer: env.EVENTS, dlq: { name: 'my-app-events-dlq', producer: env.EVENTS_DLQ } },
+  ],
+  database: d1Database(env.DB),
+}))

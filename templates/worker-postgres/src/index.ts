@@ -1,0 +1,17 @@
+import { postgresDatabase } from 'settleq/postgres'
+import { createWorker } from 'settleq/worker'
+import { welcome } from './consumers.ts'
+
+interface Env {
+  EVENTS: Queue
+  EVENTS_DLQ: Queue
+  HYPERDRIVE: Hyperdrive
+}
+
+export default createWorker((env: Env) => ({
+  consumers: [welcome],
+  queues: [
+    { name: 'my-app-events', producer: env.EVENTS, dlq: { name: 'my-app-events-dlq', producer: env.EVENTS_DLQ } },
+  ],
+  database: postgresDatabase(env.HYPERDRIVE),
+}))
