@@ -1,5 +1,6 @@
 import { type Codec, type Envelope, type Message, type NewDeadLetter, SettleqError } from '../ports/index.ts'
 import { buildDeadLetter } from './dead-letter.ts'
+import { decodeEvent } from './decode.ts'
 
 /** The letter for a message that the broker itself moved from `queue` to its DLQ. */
 export function brokerLetter(queue: string, codec: Codec, message: Message): NewDeadLetter {
@@ -12,7 +13,7 @@ export function brokerLetter(queue: string, codec: Codec, message: Message): New
 
 function eventIfAny(queue: string, codec: Codec, message: Message): Envelope | undefined {
   try {
-    return codec.decode(message, queue)
+    return decodeEvent(message, { queue, codec })
   } catch {
     return undefined
   }

@@ -1,8 +1,6 @@
 import type { Span } from '@opentelemetry/api'
 import {
   type AnyConsumer,
-  type BatchAdapter,
-  type Codec,
   ConsumerError,
   type Envelope,
   type Observer,
@@ -13,10 +11,10 @@ import {
 import { classify } from './classify.ts'
 import { HandlerContext } from './context.ts'
 import { buildDeadLetter } from './dead-letter.ts'
+import { type Decoding, decodeEvent } from './decode.ts'
 import type { Delivery } from './delivery.ts'
 import { loggable } from './logging.ts'
 import { isThenable } from './observer.ts'
-import { isName } from './options.ts'
 import { CRASHES_BEFORE_DEAD_LETTER, decide, HANDLED, type Outcome } from './policy.ts'
 import type { Processor } from './processor.ts'
 import { createRoute, type Route, type RouteSetting } from './route.ts'
@@ -24,16 +22,14 @@ import { createRouter, type Router } from './routing.ts'
 import { cleanText } from './text.ts'
 import { endSpan, isTracing, traceProcess, untraced } from './tracing.ts'
 
-export interface PipelineSetting extends RouteSetting {
+export interface PipelineSetting extends RouteSetting, Decoding {
   /** The adapter's kind. */
   readonly kind: string
   readonly consumers: readonly AnyConsumer[]
-  readonly codec: Codec
   readonly deps: unknown
   readonly observer: Observer
   readonly send: Producer['send']
   readonly ackUnroutable: boolean
-  readonly annotate?: BatchAdapter['annotate']
 }
 
 /** One queue's way with a message: decode, route, handle, classify, decide. */
@@ -104,15 +100,8 @@ export class Pipeline implements Processor {
   /** Sets `delivery.event`, or gives the outcome of a body that does not decode. */
   #decode(delivery: Delivery): Outcome | undefined {
     if (delivery.event) return undefined
-    const { codec, queue, annotate } = this.#setting
-    const { message } = delivery
     try {
-      const event = codec.decode(message, queue)
-      if (!isName(event?.event_id) || !isName(event.topic)) {
-        throw new SettleqError('UNDECODABLE', 'The codec gave no event_id or no topic.')
-      }
-      if (message.key !== undefined) event.key ??= message.key
-      delivery.event = annotate ? annotate(event, message) : event
+      delivery.event = decodeEvent(delivery.message, this.#setting)
       return undefined
     } catch (error) {
       return { kind: 'permanent', reason: 'undecodable', error }

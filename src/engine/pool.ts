@@ -8,7 +8,7 @@ import { Fifo } from './fifo.ts'
 const LONGEST_TURN_MS = 2
 
 export interface PoolOptions<D extends Delivery> {
-  readonly processor: Processor
+  readonly processor: Pick<Processor, 'process'>
   readonly clock: Clock
   readonly concurrency: number
   /** Asked just before a start. After a refusal the pool waits for `pump`. */
