@@ -1,0 +1,71 @@
+import type { LetterPage, LetterSelection } from '../../../ports/index.ts'
+import { EXACT_FIELDS, foldCase, SEARCHED_FIELDS } from '../selection.ts'
+import type { Dialect, SqlValue } from './dialect.ts'
+
+/** Collects the parameters of one statement while its text is put together. */
+export class Statement {
+  readonly values: SqlValue[] = []
+  readonly #dialect: Dialect
+
+  constructor(dialect: Dialect) {
+    this.#dialect = dialect
+  }
+
+  /** Equal values share a parameter, since D1 takes only 100. */
+  bind(value: SqlValue): string {
+    return this.#dialect.parameter(this.values.indexOf(value) + 1 || this.values.push(value), value)
+  }
+
+  idAmong(ids: readonly string[]): string {
+    return this.#dialect.idAmong(this.bind(ids.join()))
+  }
+
+  where(selection: LetterSelection): string {
+    const { statuses, ids, maxId, since, until, text } = selection
+    const dialect = this.#dialect
+    const conditions = [`status in (${statuses.map((status) => this.bind(status)).join(', ')})`]
+    for (const field of EXACT_FIELDS) {
+      const value = selection[field]
+      if (value !== undefined) conditions.push(`${field} = ${this.bind(value)}`)
+    }
+    if (ids) conditions.push(this.idAmong(ids))
+    if (maxId !== undefined) conditions.push(`id <= ${this.#id(maxId)}`)
+    if (since !== undefined) conditions.push(`received_at >= ${this.#time(since)}`)
+    if (until !== undefined) conditions.push(`received_at < ${this.#time(until)}`)
+    if (text) {
+      const needle = this.bind(foldCase(text))
+      conditions.push(`(${SEARCHED_FIELDS.map((field) => dialect.contains(field, needle)).join(' or ')})`)
+    }
+    return conditions.join(' and ')
+  }
+
+  /** Selects one column of a page. Each status is read apart, because an index holds letters in order only within one. */
+  page(column: 'id' | 'received_at', selection: LetterSelection, page: LetterPage, also: string = 'true'): string {
+    const { order, limit, after } = page
+    const [direction, beyond] = order === 'oldest' ? ['asc', '>'] : ['desc', '<']
+    const end = `order by received_at ${direction}, id ${direction} limit ${limit}`
+    const rest = after ? `(received_at, id) ${beyond} (${this.#time(after.receivedAt)}, ${this.#id(after.id)})` : 'true'
+    const parts = selection.statuses.map((status) => {
+      const where = `${this.where({ ...selection, statuses: [status] })} and ${rest} and ${also}`
+      return `select * from (select id, received_at from ${this.#dialect.table} where ${where} ${end}) as ${status}`
+    })
+    return `select ${column} from (${parts.join(' union all ')}) as page ${end}`
+  }
+
+  /** A select whose `letters` add up to the number selected. */
+  tallies(selection: LetterSelection): string {
+    return this.#dialect.tallies?.(this, selection) ?? this.singles(selection)
+  }
+
+  singles(selection: LetterSelection): string {
+    return `select fingerprint, received_at, 1 as letters from ${this.#dialect.table} where ${this.where(selection)}`
+  }
+
+  #time(ms: number): string {
+    return this.#dialect.fromMs(this.bind(ms))
+  }
+
+  #id(id: string): string {
+    return `cast(${this.bind(id)} as bigint)`
+  }
+}
