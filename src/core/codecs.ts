@@ -101,7 +101,7 @@ function payloadCodec<Payload>(
   }
 }
 
-function toJson(value: unknown, stringify: Stringify = JSON.stringify): string {
+export function toJson(value: unknown, stringify: Stringify = JSON.stringify): string {
   // JSON.stringify leaves these two raw, and SQS refuses them.
   return (stringify(value) ?? 'null').replace(/[\uFFFE\uFFFF]/g, (raw) => `\\u${raw.charCodeAt(0).toString(16)}`)
 }
