@@ -1,0 +1,5 @@
+export type { PostgresSource } from './clients.ts'
+export { type PostgresDatabase, type PostgresOptions, postgresDatabase } from './database.ts'
+export type { Executor } from './executor.ts'
+export { type Migrations, migrationScript } from './migrate.ts'
+export { type TransactionalContext, type TransactionalOptions, transactional } from './transactional.ts'

@@ -1,0 +1,71 @@
+/** What `settleq.claim` saw. Times are the server's, in milliseconds. */
+export interface ClaimReport {
+  lease: string | null
+  now: number
+  /** Nothing more was due. */
+  drained: boolean
+  /** When the last row that it read was due. */
+  reached: number | null
+  nextDue: number | null
+  nextExpiry: number | null
+  /** Senders already knew to notify. */
+  wasIdle: boolean | null
+  took: number
+}
+
+const POLL_MS = 1_000
+// A send is stamped before it commits, so rows turn up a little behind those already claimed.
+const COMMIT_LAG_MS = 50
+// Where vacuum is blocked a sweep grows slow, and then takes no more than this share of the time.
+const SWEEP_SHARE = 0.05
+const LONGEST_SWEEP_GAP_MS = 10_000
+
+/**
+ * When to claim, and from where. A claim starts at a cursor, past the index entries that settled rows leave until
+ * vacuum comes. A sweep starts from the beginning, for expired leases and for whatever turned up behind the cursor.
+ */
+export class Schedule {
+  #claimAt: number = 0
+  #sweepAt: number = 0
+  #cursor: number = Number.POSITIVE_INFINITY
+  /** The server's clock, less ours. Never too large, so that nothing is claimed before it is due. */
+  #skew: number = 0
+
+  /** By our clock. */
+  get claimAt(): number {
+    return this.#claimAt
+  }
+
+  /** Something is due at this time of the server's. Without one, look at once. */
+  due(serverMs?: number): void {
+    this.#claimAt = serverMs === undefined ? 0 : Math.min(this.#claimAt, serverMs - this.#skew)
+    // Less one, for what rounding took.
+    if (serverMs !== undefined) this.#cursor = Math.min(this.#cursor, serverMs - 1)
+  }
+
+  sweep(): void {
+    this.#claimAt = this.#sweepAt = 0
+  }
+
+  /** Where the claim starts, or null for a sweep. What is heard from now on is kept for the claim after it. */
+  begin(now: number): number | null {
+    const since = now >= this.#sweepAt || !Number.isFinite(this.#cursor) ? null : this.#cursor
+    this.#claimAt = this.#cursor = Number.POSITIVE_INFINITY
+    if (since === null) this.#sweepAt = Number.POSITIVE_INFINITY
+    return since
+  }
+
+  end(report: ClaimReport, swept: boolean, now: number): void {
+    const { drained, reached, nextDue, nextExpiry, wasIdle, took } = report
+    this.#skew = report.now + took - now
+    this.#cursor = Math.min(this.#cursor, Math.min(drained ? report.now : (reached ?? 0), report.now) - COMMIT_LAG_MS)
+    // A sender that looked just before we said that we idle has not notified.
+    const pause = !drained ? 0 : wasIdle ? POLL_MS : COMMIT_LAG_MS
+    this.#claimAt = Math.min(this.#claimAt, now + pause)
+    if (nextDue !== null) this.due(nextDue)
+    if (!swept) return
+    const gap = Math.min(Math.max(POLL_MS - COMMIT_LAG_MS, took / SWEEP_SHARE), LONGEST_SWEEP_GAP_MS)
+    this.#sweepAt = Math.min(this.#sweepAt, nextExpiry === null ? now + gap : nextExpiry - this.#skew)
+    if (nextExpiry !== null) this.#claimAt = Math.min(this.#claimAt, this.#sweepAt)
+  }
+}
