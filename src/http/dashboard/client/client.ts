@@ -1,0 +1,84 @@
+import type {
+  ActionRequest,
+  ActionResult,
+  ApiError,
+  DeadLetterDetail,
+  DeadLetterFilter,
+  DeadLetterList,
+  GroupList,
+  GroupsQuery,
+  Info,
+  ListQuery,
+  Stats,
+  Timeline,
+} from '../../api.ts'
+
+export type Action = 'replay' | 'discard'
+
+const PATIENCE_MS = 60_000
+
+/** The API beside this page, whatever path both are served under. Every failure has a message fit to show. */
+export class Client {
+  readonly #token: string
+  readonly #onRefused: () => void
+
+  constructor(token: string, onRefused: () => void) {
+    this.#token = token
+    this.#onRefused = onRefused
+  }
+
+  info(signal?: AbortSignal): Promise<Info> {
+    return this.#call('info', {}, { signal })
+  }
+
+  stats(signal: AbortSignal): Promise<Stats> {
+    return this.#call('stats', {}, { signal })
+  }
+
+  list(query: ListQuery, signal?: AbortSignal): Promise<DeadLetterList> {
+    return this.#call('dead-letters', query, { signal })
+  }
+
+  groups(query: GroupsQuery, signal: AbortSignal): Promise<GroupList> {
+    return this.#call('dead-letters/groups', query, { signal })
+  }
+
+  timeline(filter: DeadLetterFilter, signal: AbortSignal): Promise<Timeline> {
+    return this.#call('dead-letters/timeline', filter, { signal })
+  }
+
+  async letter(id: string, signal: AbortSignal): Promise<DeadLetterDetail> {
+    // The id comes from a link, and `groups` or `..` would name another route.
+    if (!/^\d+$/.test(id)) throw new Error('This link does not name a dead letter.')
+    return this.#call(`dead-letters/${id}`, {}, { signal })
+  }
+
+  act(action: Action, request: ActionRequest, signal?: AbortSignal): Promise<ActionResult> {
+    return this.#call(`dead-letters/${action}`, {}, { method: 'POST', body: JSON.stringify(request), signal })
+  }
+
+  async #call<Reply>(path: string, query: object, init: RequestInit): Promise<Reply> {
+    // Not `location.href`: it may hold the user name of a proxy's login, which `fetch` refuses.
+    const url = new URL(path, location.origin + location.pathname.replace(/\/+$/, ''))
+    url.search = toSearch(query)
+    const response = await fetch(url, {
+      ...init,
+      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
+      signal: AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...(init.signal ? [init.signal] : [])]),
+    }).catch((cause: unknown) => {
+      throw new Error('The service does not answer. Check that it is running, and your connection.', { cause })
+    })
+    if (response.status === 401) this.#onRefused()
+    const reply: unknown = await response.json().catch(() => undefined)
+    if (response.ok && reply !== undefined) return reply as Reply
+    throw new Error(
+      (reply as Partial<ApiError> | undefined)?.error?.message ??
+        `The reply (HTTP ${response.status}) is not from settleq. Check the service, and any proxy before it.`,
+    )
+  }
+}
+
+export function toSearch(query: object): string {
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value)).toString()
+  return search && `?${search}`
+}

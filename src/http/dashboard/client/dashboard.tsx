@@ -1,0 +1,121 @@
+import type { VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import type { DeadLetterFilter } from '../../api.ts'
+import { Confirm } from './actions/confirm.tsx'
+import { Progress } from './actions/progress.tsx'
+import { useActions } from './actions/use-actions.ts'
+import type { Client } from './client.ts'
+import { Filters, StatusTabs } from './filters.tsx'
+import { compact } from './format.ts'
+import { Header } from './header.tsx'
+import { LetterDetail } from './letters/detail.tsx'
+import { LetterList } from './letters/list.tsx'
+import { usePages } from './letters/pages.ts'
+import { Causes } from './overview/causes.tsx'
+import { loadOverview } from './overview/load.ts'
+import { Failures, Queues } from './overview/summary.tsx'
+import { usePulse } from './pulse.ts'
+import { useResource } from './resource.ts'
+import { Button } from './ui/button.tsx'
+import { Empty, Problem, Skeleton } from './ui/states.tsx'
+import { isNarrowed, navigate, UNFILTERED, useView } from './view.ts'
+
+export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): void }): VNode {
+  const { letter: openLetter, ...filter } = useView()
+  const { job, proposal, propose, steps, confirm, cancel, dismiss } = useActions(client)
+  const [retries, setRetries] = useState(0)
+  const pulse = usePulse()
+
+  // Only the stats are polled. The costly questions are asked again when the stats say that something has changed.
+  const stats = useResource((signal) => client.stats(signal), 'stats', `${pulse} ${steps} ${retries}`)
+  const recovery = `${retries} ${!stats.error}`
+  const dead = stats.data?.dead
+  const info = useResource((signal) => client.info(signal), 'info', recovery)
+  const overview = useResource((signal) => loadOverview(client, filter, signal), filter, `${recovery} ${dead} ${steps}`)
+  const total = overview.data?.total
+  const pages = usePages(client, filter, overview.stale ? undefined : overview.data, `${recovery} ${steps} ${!total}`)
+
+  useEffect(() => {
+    document.title = `${dead ? `(${compact(dead)}) ` : ''}Dead letters · settleq`
+  }, [dead])
+
+  const problem = stats.error ?? overview.error ?? pages.error
+  const cause = overview.data?.causes.find(({ group }) => group === filter.group)?.error
+  const progress = job && <Progress client={client} job={job} stats={stats.data} onClose={dismiss} />
+
+  return (
+    <>
+      <Header info={info.data} live={!!stats.data && !stats.error} onSignOut={onSignOut} />
+      <main class="page">
+        <div class="title row wrap">
+          <h1 class="grow">Dead letters</h1>
+          <StatusTabs filter={filter} />
+        </div>
+        <Filters filter={filter} queues={stats.data?.queues.map(({ name }) => name) ?? []} cause={cause} />
+        {problem && (
+          <Problem message={problem}>
+            <Button onClick={() => setRetries(retries + 1)}>Try again</Button>
+          </Problem>
+        )}
+        <div class="results" aria-busy={overview.stale}>
+          <div class="summary">
+            {overview.data && total ? (
+              <Failures overview={overview.data} filter={filter} />
+            ) : (
+              <div class="card">
+                {overview.data || problem ? <Nothing filter={filter} known={total === 0} /> : <Skeleton rows={6} />}
+              </div>
+            )}
+            {(stats.data || !stats.error) && <Queues queues={stats.data?.queues} />}
+          </div>
+          {overview.data && !!total && <Causes overview={overview.data} filter={filter} propose={propose} />}
+          {total !== 0 && (pages.letters || !pages.error) && (
+            <LetterList pages={pages} filter={filter} total={total} cause={cause} propose={propose} />
+          )}
+        </div>
+        {!openLetter && progress}
+      </main>
+      {openLetter && (
+        <LetterDetail
+          client={client}
+          id={openLetter}
+          revision={`${recovery} ${steps}`}
+          neighbours={pages.letters ?? []}
+          propose={propose}
+        >
+          {progress}
+        </LetterDetail>
+      )}
+      {proposal && <Confirm client={client} proposal={proposal} onConfirm={confirm} onCancel={cancel} />}
+    </>
+  )
+}
+
+/** `known` is false when the question went unanswered, which must never look like good news. */
+function Nothing({ filter, known }: { filter: DeadLetterFilter; known: boolean }): VNode {
+  if (!known) {
+    return (
+      <Empty icon="alert" title="The letters could not be loaded">
+        <p>This says nothing about how many there are. The message above gives the reason.</p>
+      </Empty>
+    )
+  }
+  if (isNarrowed(filter)) {
+    return (
+      <Empty icon="search" title="No letters match">
+        <p>They may have been replayed or discarded, or the filters may be too narrow.</p>
+        <Button onClick={() => navigate(UNFILTERED)}>Clear the filters</Button>
+      </Empty>
+    )
+  }
+  const { status = 'dead' } = filter
+  return (
+    <Empty icon="check" title={`No ${status === 'all' ? 'dead' : status} letters`}>
+      <p>
+        {status === 'dead' || status === 'all'
+          ? 'Nothing needs you. A message that fails for good appears here with its reason.'
+          : `A ${status} letter stays here until it is purged.`}
+      </p>
+    </Empty>
+  )
+}
