@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
+import { findPackageJSON } from 'node:module'
 import { text } from 'node:stream/consumers'
+import { pathToFileURL } from 'node:url'
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from '@aws-sdk/client-sns'
 import { CreateQueueCommand, GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs'
 import { buildApp } from 'fauxqs'
+
+// SQS takes characters beyond U+FFFF, such as emoji, and the emulator does not. This gives it the rule of SQS.
+const emulator = pathToFileURL(findPackageJSON('fauxqs', import.meta.url))
+const { INVALID_MESSAGE_BODY_CHAR } = await import(new URL('dist/sqs/sqsTypes.js', emulator).href)
+INVALID_MESSAGE_BODY_CHAR.compile('[^\\t\\n\\r\\x20-\\uD7FF\\uE000-\\uFFFD\\u{10000}-\\u{10FFFF}]', 'u')
 
 const REGION = 'us-east-1'
 const credentials = { accessKeyId: 'local', secretAccessKey: 'local' }
