@@ -6,11 +6,12 @@ import type {
   DeadLetterFilter,
   DeadLetterList,
   GroupList,
-  GroupsQuery,
   Info,
+  LetterSummary,
   ListQuery,
   Stats,
   Timeline,
+  TimelineQuery,
 } from '../../api.ts'
 
 export type Action = 'replay' | 'discard'
@@ -35,16 +36,16 @@ export class Client {
     return this.#call('stats', {}, { signal })
   }
 
-  list(query: ListQuery, signal?: AbortSignal): Promise<DeadLetterList> {
-    return this.#call('dead-letters', query, { signal })
+  list(query: ListQuery, signal: AbortSignal): Promise<DeadLetterList<LetterSummary>> {
+    return this.#call('dead-letters', { ...query, brief: true }, { signal })
   }
 
-  groups(query: GroupsQuery, signal: AbortSignal): Promise<GroupList> {
-    return this.#call('dead-letters/groups', query, { signal })
+  groups(filter: DeadLetterFilter, signal: AbortSignal): Promise<GroupList> {
+    return this.#call('dead-letters/groups', filter, { signal })
   }
 
-  timeline(filter: DeadLetterFilter, signal: AbortSignal): Promise<Timeline> {
-    return this.#call('dead-letters/timeline', filter, { signal })
+  timeline(query: TimelineQuery, signal: AbortSignal): Promise<Timeline> {
+    return this.#call('dead-letters/timeline', query, { signal })
   }
 
   async letter(id: string, signal: AbortSignal): Promise<DeadLetterDetail> {

@@ -11,10 +11,10 @@ import { Header } from './header.tsx'
 import { LetterDetail } from './letters/detail.tsx'
 import { LetterList } from './letters/list.tsx'
 import { usePages } from './letters/pages.ts'
+import { useLive } from './live.ts'
 import { Causes } from './overview/causes.tsx'
 import { loadOverview } from './overview/load.ts'
 import { Failures, Queues } from './overview/summary.tsx'
-import { usePulse } from './pulse.ts'
 import { useResource } from './resource.ts'
 import { Button } from './ui/button.tsx'
 import { Empty, Problem, Skeleton } from './ui/states.tsx'
@@ -22,18 +22,21 @@ import { isNarrowed, navigate, UNFILTERED, useView } from './view.ts'
 
 export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): void }): VNode {
   const { letter: openLetter, ...filter } = useView()
-  const { job, proposal, propose, steps, confirm, cancel, dismiss } = useActions(client)
+  const { job, proposal, propose, rests, confirm, cancel, dismiss } = useActions(client)
   const [retries, setRetries] = useState(0)
-  const pulse = usePulse()
-
-  // Only the stats are polled. The costly questions are asked again when the stats say that something has changed.
-  const stats = useResource((signal) => client.stats(signal), 'stats', `${pulse} ${steps} ${retries}`)
-  const recovery = `${retries} ${!stats.error}`
+  const live = useLive(client, `${rests} ${retries}`)
+  const { stats } = live
   const dead = stats.data?.dead
-  const info = useResource((signal) => client.info(signal), 'info', recovery)
-  const overview = useResource((signal) => loadOverview(client, filter, signal), filter, `${recovery} ${dead} ${steps}`)
+
+  // Only the stats are polled. The costlier questions are asked again when there is a sign that the answer has changed.
+  const revision = `${rests} ${retries} ${!stats.error}`
+  const overview = useResource(
+    (signal) => loadOverview(client, filter, signal),
+    filter,
+    `${revision} ${dead} ${job?.busy && live.beat}`,
+  )
   const total = overview.data?.total
-  const pages = usePages(client, filter, overview.stale ? undefined : overview.data, `${recovery} ${steps} ${!total}`)
+  const pages = usePages(client, filter, overview.stale ? undefined : overview.data, `${revision} ${total === 0}`)
 
   useEffect(() => {
     document.title = `${dead ? `(${compact(dead)}) ` : ''}Dead letters · settleq`
@@ -45,7 +48,7 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
 
   return (
     <>
-      <Header info={info.data} live={!!stats.data && !stats.error} onSignOut={onSignOut} />
+      <Header live={live} onSignOut={onSignOut} />
       <main class="page">
         <div class="title row wrap">
           <h1 class="grow">Dead letters</h1>
@@ -79,7 +82,7 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
         <LetterDetail
           client={client}
           id={openLetter}
-          revision={`${recovery} ${steps}`}
+          revision={revision}
           neighbours={pages.letters ?? []}
           propose={propose}
         >

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { Info } from '../../api.ts'
+import type { Live } from './live.ts'
 import { remember } from './session.ts'
 import { ShortcutHelp } from './shortcuts.tsx'
 import { Button, CopyButton } from './ui/button.tsx'
@@ -15,7 +15,8 @@ export function Brand(): VNode {
   )
 }
 
-export function Header({ info, live, onSignOut }: { info?: Info; live: boolean; onSignOut(): void }): VNode {
+export function Header({ live, onSignOut }: { live: Live; onSignOut(): void }): VNode {
+  const { info, state } = live
   const [helping, setHelping] = useState(false)
   return (
     <header class="top">
@@ -27,7 +28,7 @@ export function Header({ info, live, onSignOut }: { info?: Info; live: boolean; 
             {info && ` · ${info.runtime} · ${info.store ?? 'no store'}`}
           </span>
         </span>
-        <span class={`pulse row ${live ? 'live' : ''}`}>{live ? 'Live' : 'Not live'}</span>
+        <span class={`pulse row ${state.toLowerCase()}`}>{state}</span>
         <CopyButton icon="link" label="Copy a link to this view" text={location.href} />
         <span class="wide">
           <Button

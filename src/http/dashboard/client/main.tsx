@@ -15,7 +15,6 @@ function App(): VNode {
     setSession(next)
   }
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: `change` reads no state.
   const client = useMemo(
     () => token && new Client(token, () => change({ notice: 'The service no longer accepts your token.' })),
     [token],

@@ -22,7 +22,6 @@ export function useResource<Data>(
   const [state, setState] = useState<{ key?: string; data?: Data; error?: string }>({})
   const wake = useRef(() => {})
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: `key` stands for all that `load` reads.
   useLayoutEffect(() => {
     const controller = new AbortController()
     const { signal } = controller

@@ -25,7 +25,7 @@ export function pressShortcut(event: KeyboardEvent): void {
   ) {
     return
   }
-  const dialog = [...document.querySelectorAll('dialog[open]')].at(-1)
+  const dialog = target.closest('dialog') ?? [...document.querySelectorAll('dialog[open]')].at(-1)
   const selector = `[aria-keyshortcuts="${CSS.escape(event.key)}"]`
   const row = target.closest('[data-row]')
   const control = dialog

@@ -20,7 +20,7 @@ interface ActionButtonsProps {
 
 export function ActionButtons(props: ActionButtonsProps): VNode | null {
   const { status = 'dead', target, propose, object, terse, primary, keys = true } = props
-  if (status !== 'dead') return null
+  if (status !== 'dead' && status !== 'discarded') return null
   return (
     <>
       <Button
@@ -32,16 +32,18 @@ export function ActionButtons(props: ActionButtonsProps): VNode | null {
       >
         Replay {object}
       </Button>
-      <Button
-        look={terse ? 'quiet' : undefined}
-        icon="discard"
-        label={terse ? 'Discard' : undefined}
-        shortcut={keys ? 'd' : undefined}
-        disabled={!propose}
-        onClick={() => propose?.({ action: 'discard', ...target })}
-      >
-        {!terse && `Discard ${object ?? ''}`}
-      </Button>
+      {status === 'dead' && (
+        <Button
+          look={terse ? 'quiet' : undefined}
+          icon="discard"
+          label={terse ? 'Discard' : undefined}
+          shortcut={keys ? 'd' : undefined}
+          disabled={!propose}
+          onClick={() => propose?.({ action: 'discard', ...target })}
+        >
+          {!terse && `Discard ${object ?? ''}`}
+        </Button>
+      )}
     </>
   )
 }

@@ -48,7 +48,11 @@ export function Confirm({ client, proposal, onConfirm, onCancel }: ConfirmProps)
         {scope.length === 0 && (
           <div>
             <dt>Letters</dt>
-            <dd>{request.ids ? 'Those that you selected' : 'Every dead letter, of every cause and queue'}</dd>
+            <dd>
+              {request.ids
+                ? 'Those that you selected'
+                : `Every ${request.filter?.status} letter, of every cause and queue`}
+            </dd>
           </div>
         )}
       </dl>

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import type { Stats } from '../../../api.ts'
 import type { Client } from '../client.ts'
 import { number, plural, visible } from '../format.ts'
-import { sum } from '../overview/load.ts'
+
 import { useResource } from '../resource.ts'
 import { Button } from '../ui/button.tsx'
 import { Icon } from '../ui/icon.tsx'
@@ -24,7 +24,8 @@ export function Progress({ client, job, stats, onClose }: ProgressProps): VNode 
   const { action, cause, dryRun, newSince } = job.plan
   const { count, refused, state } = job
   const { going, past } = WORDS[action]
-  const missed = dryRun.count - count - refused.length
+  const total = dryRun.count + dryRun.refused.length
+  const missed = total - count - refused.length
   const headline = { running: `${going}…`, stopping: 'Stopping…', stopped: 'Stopped' }
 
   return (
@@ -43,7 +44,7 @@ export function Progress({ client, job, stats, onClose }: ProgressProps): VNode 
         )}
         {!job.busy && <Button look="quiet" icon="close" label="Dismiss" onClick={onClose} />}
       </div>
-      {state !== 'done' && <progress aria-label={past} max={dryRun.count} value={count + refused.length} />}
+      {state !== 'done' && <progress aria-label={past} max={total} value={count + refused.length} />}
       {cause && <p class="clip muted">{visible(cause)}</p>}
       {job.waiting && <p>Waiting for another operator, who holds the next letter.</p>}
       {state === 'done' && missed > 0 && <p>{plural(missed, 'other letter')} had been resolved in the meantime.</p>}
@@ -56,8 +57,8 @@ export function Progress({ client, job, stats, onClose }: ProgressProps): VNode 
 
 /** Whether the fix works: what still waits in the queues, and what has failed since the replay began. */
 function Aftermath({ client, since, stats }: { client: Client; since?: string; stats?: Stats }): VNode {
-  const { data } = useResource((signal) => client.timeline({ since }, signal), since, stats)
-  const failed = data && sum(data.buckets.map(({ count }) => count))
+  const { data } = useResource((signal) => client.groups({ since }, signal), since, stats)
+  const failed = data?.total
   return (
     <p class="aftermath row wrap">
       {stats?.ready != null && (

@@ -1,4 +1,4 @@
-import { useEffect, useReducer, useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import type { Client } from '../client.ts'
 import type { Propose } from './buttons.tsx'
 import { Job, type Plan, type Proposal } from './job.ts'
@@ -7,8 +7,8 @@ export interface Actions {
   /** What waits to be confirmed. */
   readonly proposal?: Proposal
   readonly job?: Job
-  /** Rises with every step of a job. */
-  readonly steps: number
+  /** Rises whenever a job comes to rest. */
+  readonly rests: number
   /** Absent while a job runs: there is one at a time. */
   readonly propose?: Propose
   confirm(plan: Plan): void
@@ -19,7 +19,7 @@ export interface Actions {
 export function useActions(client: Client): Actions {
   const [proposal, setProposal] = useState<Proposal>()
   const [job, setJob] = useState<Job>()
-  const [steps, countStep] = useReducer<number, void>((last) => last + 1, 0)
+  const [{ rests }, setChanges] = useState({ rests: 0 })
 
   useEffect(() => {
     const holdTab = (event: Event): void => {
@@ -35,10 +35,13 @@ export function useActions(client: Client): Actions {
   return {
     proposal,
     job,
-    steps,
+    rests,
     propose: job?.busy ? undefined : setProposal,
     confirm(plan) {
-      const started = new Job(client, plan, countStep)
+      const started: Job = new Job(client, plan, () => {
+        const rested = started.busy ? 0 : 1
+        setChanges((last) => ({ rests: last.rests + rested }))
+      })
       setProposal(undefined)
       setJob(started)
       void started.run()

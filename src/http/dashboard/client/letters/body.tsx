@@ -9,7 +9,6 @@ export function Body({ title, stored, fileName }: { title: string; stored: Store
   const { body, body_encoding, content_type } = stored
   const [raw, setRaw] = useState(false)
   const binary = body_encoding === 'base64'
-  // biome-ignore lint/correctness/useExhaustiveDependencies: `stored` is a new object at every render.
   const [bytes, json] = useMemo(() => [bodyBytes(stored), !binary && isJson(body)] as const, [body, binary])
   const code = useMemo(() => {
     const { pieces, whole } = binary ? formatHex(bytes) : json && !raw ? formatJson(body) : formatText(body)

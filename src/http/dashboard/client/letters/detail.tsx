@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { DeadLetter, DeadLetterDetail } from '../../../api.ts'
+import type { DeadLetterDetail, LetterSummary } from '../../../api.ts'
 import { ActionButtons, type Propose } from '../actions/buttons.tsx'
 import type { Client } from '../client.ts'
 import { visible } from '../format.ts'
@@ -21,7 +21,7 @@ interface DetailProps {
   id: string
   revision: unknown
   /** The page of the list, newest first. */
-  neighbours: readonly DeadLetter[]
+  neighbours: readonly LetterSummary[]
   propose: Propose | undefined
   children: ComponentChildren
 }
@@ -37,7 +37,7 @@ export function LetterDetail({ client, id, revision, neighbours, propose, childr
   // By position rather than by index, because a replayed letter leaves the list.
   const newer = letter && neighbours.findLast((other) => isNewer(other, letter))
   const older = letter && neighbours.find((other) => isNewer(letter, other))
-  const open = (other?: DeadLetter): void => other && navigate({ letter: other.id }, 'replaceState')
+  const open = (other?: LetterSummary): void => other && navigate({ letter: other.id }, 'replaceState')
 
   function dismiss(): void {
     if (!editing) close()
@@ -114,7 +114,7 @@ export function LetterDetail({ client, id, revision, neighbours, propose, childr
   )
 }
 
-function Failure({ letter }: { letter: DeadLetter }): VNode {
+function Failure({ letter }: { letter: LetterSummary }): VNode {
   const error = letter.error_detail ?? { name: 'Error', message: letter.error }
   return (
     <section aria-label="Error">
@@ -152,6 +152,6 @@ function Contents({ letter }: { letter: DeadLetterDetail }): VNode {
   )
 }
 
-function isNewer(one: DeadLetter, other: DeadLetter): boolean {
+function isNewer(one: LetterSummary, other: LetterSummary): boolean {
   return one.received_at === other.received_at ? BigInt(one.id) > BigInt(other.id) : one.received_at > other.received_at
 }

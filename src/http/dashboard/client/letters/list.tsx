@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import type { DeadLetter, DeadLetterFilter } from '../../../api.ts'
+import type { DeadLetterFilter, LetterSummary } from '../../../api.ts'
 import { ActionButtons, type Propose } from '../actions/buttons.tsx'
 import { number, visible } from '../format.ts'
 import { Button } from '../ui/button.tsx'
@@ -108,7 +108,7 @@ export function LetterList({ pages, filter, total, cause, propose }: ListProps):
 }
 
 interface RowProps {
-  letter: DeadLetter
+  letter: LetterSummary
   selected: boolean
   onToggle(id: string, extend: boolean): void
 }

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks'
-import type { DeadLetter, DeadLetterFilter } from '../../../api.ts'
+import type { DeadLetterFilter, LetterSummary } from '../../../api.ts'
 import type { Client } from '../client.ts'
 import type { Overview } from '../overview/load.ts'
 import { useResource } from '../resource.ts'
@@ -7,7 +7,7 @@ import { useResource } from '../resource.ts'
 const PAGE_LENGTH = 25
 
 export interface Pages {
-  readonly letters?: readonly DeadLetter[]
+  readonly letters?: readonly LetterSummary[]
   readonly error?: string
   readonly stale: boolean
   /** How many letters the earlier pages held. */

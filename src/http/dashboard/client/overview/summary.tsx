@@ -4,7 +4,7 @@ import { ago, number, plural, span, visible } from '../format.ts'
 import { Link } from '../ui/link.tsx'
 import { Skeleton } from '../ui/states.tsx'
 import { Chart } from './chart.tsx'
-import { MOST_CAUSES, type Overview } from './load.ts'
+import { type Overview, sum } from './load.ts'
 
 export function Failures({ overview, filter }: { overview: Overview; filter: DeadLetterFilter }): VNode {
   const { total, causes, bars, barMs } = overview
@@ -14,7 +14,8 @@ export function Failures({ overview, filter }: { overview: Overview; filter: Dea
       <header>
         <p class="total grow">
           <strong>{number(total)}</strong> {status} {total === 1 ? 'letter' : 'letters'} from{' '}
-          {causes.length < MOST_CAUSES ? plural(causes.length, 'cause') : `${MOST_CAUSES} or more causes`}
+          {sum(causes.map(({ count }) => count)) < total && 'over '}
+          {plural(causes.length, 'cause')}
         </p>
         <span class="muted wide">Failures per {span(barMs)}</span>
       </header>
