@@ -1,12 +1,12 @@
 import { ConsumerError, type OutgoingMessage, type SendResult, type Sink } from '../ports/index.ts'
 import { storeBody } from './body.ts'
 import { splitBatches } from './split.ts'
-import { byteLength } from './text.ts'
+import { byteLength, isStorable } from './text.ts'
 
 // Cloudflare allows 128,000, of which its own metadata takes "about 100".
 const LARGEST_BODY_BYTES = 127_800
 const METADATA_BYTES = 100
-const LONGEST_DELAY_SECONDS = 86_400
+export const LONGEST_DELAY_MS = 86_400_000
 const BATCH = { maxCount: 100, maxBytes: 256_000 }
 // A Worker may wait on six requests at once.
 const PARALLEL_SENDS = 6
@@ -36,13 +36,18 @@ type Parcel = CloudflareMessage & { readonly index: number }
 
 /** Whole seconds, never sooner than asked unless that is past Cloudflare's longest delay. */
 export function delaySeconds(delayMs: number): number {
-  return Math.min(LONGEST_DELAY_SECONDS, Math.ceil(delayMs / 1_000))
+  return Math.ceil(Math.min(LONGEST_DELAY_MS, delayMs) / 1_000)
 }
 
 /** Picks the content type under which the body arrives as the same value. */
 export function packBody(body: unknown): Cargo {
   if (body instanceof Uint8Array) return { body, contentType: 'bytes', bytes: body.byteLength }
-  if (typeof body === 'string' && body.isWellFormed()) return { body, contentType: 'text', bytes: byteLength(body) }
+  if (typeof body === 'string') {
+    // workerd cuts `text` at its first NUL, and UTF-8 has no lone surrogates. JSON carries both.
+    return isStorable(body)
+      ? { body, contentType: 'text', bytes: byteLength(body) }
+      : { body, contentType: 'json', bytes: byteLength(JSON.stringify(body)) }
+  }
   const stored = storeBody(body)
   return { body, contentType: stored.content_type, bytes: byteLength(stored.body) }
 }
@@ -66,7 +71,7 @@ export function cloudflareSink({ pack, publish }: Transport): Required<Pick<Sink
       return `its body is ${cargo.bytes} bytes, and a Cloudflare message holds at most ${LARGEST_BODY_BYTES}.`
     }
     if (delayMs === undefined) return { ...cargo, delaySeconds: undefined }
-    if (delayMs > LONGEST_DELAY_SECONDS * 1_000) return 'Cloudflare delays a message by at most 24 hours.'
+    if (delayMs > LONGEST_DELAY_MS) return 'Cloudflare delays a message by at most 24 hours.'
     return { ...cargo, delaySeconds: delaySeconds(delayMs) }
   }
 

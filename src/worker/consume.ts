@@ -1,5 +1,5 @@
 import { systemClock } from '../core/clock.ts'
-import { delaySeconds } from '../core/cloudflare-limits.ts'
+import { LONGEST_DELAY_MS } from '../core/cloudflare-limits.ts'
 import type { Pipeline } from '../core/pipeline.ts'
 import { sendEach } from '../core/producer.ts'
 import { runBatch } from '../engine/run-batch.ts'
@@ -73,9 +73,13 @@ async function resend(
   postponed: readonly Postponed[],
 ): Promise<Postponed[]> {
   if (postponed.length === 0) return []
+  if (postponed.some(({ delayMs }) => delayMs > LONGEST_DELAY_MS)) {
+    const message = "A snooze was cut to 24 hours, Cloudflare's longest delay. The handler must snooze again then."
+    invocation.app.observer({ type: 'warning', queue: queue.name, message })
+  }
   const sent = await send(invocation, 're-send', queue, queue.sink, postponed, ({ message, delayMs }) => ({
     body: message.body,
-    delayMs: delaySeconds(delayMs) * 1_000,
+    delayMs: Math.min(delayMs, LONGEST_DELAY_MS),
   }))
   return postponed.filter((each) => !sent.has(each))
 }

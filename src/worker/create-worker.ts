@@ -7,7 +7,7 @@ import { drain } from './drain.ts'
 import { type Invocation, type Isolate, openInvocation } from './invocation.ts'
 import { afterMisconfiguration, applyMarks, type Mark } from './marks.ts'
 import type { WorkerOptions } from './options.ts'
-import type { CloudflareBatch, InvocationContext } from './platform.ts'
+import { type CloudflareBatch, type InvocationContext, toMessage } from './platform.ts'
 import { serve } from './serve.ts'
 import { inTime } from './time-limits.ts'
 
@@ -56,7 +56,7 @@ export function createWorker<Env, Deps = unknown>(
     },
 
     async queue(batch: CloudflareBatch, env: Env, ctx: InvocationContext): Promise<void> {
-      const messages = batch.messages.map(({ id, body, attempts }): Message => ({ id, body, attempt: attempts }))
+      const messages = batch.messages.map(toMessage)
       const invocation = await open(env, ctx, batch.queue)
       if (!invocation) return applyMarks(batch, messages.map(afterMisconfiguration))
       try {

@@ -1,6 +1,8 @@
+import type { Message } from '../ports/index.ts'
+
 // Cloudflare's types, as far as settleq uses them. Users then need no particular version of Cloudflare's own.
 
-export interface CloudflareDelivery {
+interface CloudflareDelivery {
   readonly id: string
   readonly body: unknown
   readonly attempts: number
@@ -15,4 +17,9 @@ export interface CloudflareBatch {
 
 export interface InvocationContext {
   waitUntil(promise: Promise<unknown>): void
+}
+
+export function toMessage({ id, body, attempts }: CloudflareDelivery): Message {
+  // Bytes come as a Uint8Array from Cloudflare's runtime, and as an ArrayBuffer from the local broker.
+  return { id, body: body instanceof ArrayBuffer ? new Uint8Array(body) : body, attempt: attempts }
 }
