@@ -1,5 +1,3 @@
-create schema if not exists settleq;
-
 -- Identifiers use the "C" collation: they are only compared for equality, and it keeps the indexes cheap to write.
 create table settleq.dead_letters (
   id bigint generated always as identity primary key,

@@ -27,7 +27,8 @@ create table if not exists settleq_dead_letters (
   attributes text,
   body text not null,
   edited_body text,
-  unique (queue, message_id)
+  -- With queue first, the planner would read all of a queue through this index to find a few ids.
+  unique (message_id, queue)
 );
 
 -- D1 bills each index entry as a row written, so there are fewer indexes than in Postgres.

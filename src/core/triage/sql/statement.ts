@@ -23,7 +23,9 @@ export class Statement {
   where(selection: LetterSelection): string {
     const { statuses, ids, maxId, since, until, text } = selection
     const dialect = this.#dialect
-    const conditions = [`status in (${statuses.map((status) => this.bind(status)).join(', ')})`]
+    // An expression hides the status from the indexes. A planner without statistics would prefer them to the ids.
+    const status = ids ? "status || ''" : 'status'
+    const conditions = [`${status} in (${statuses.map((value) => this.bind(value)).join(', ')})`]
     for (const field of EXACT_FIELDS) {
       const value = selection[field]
       if (value !== undefined) conditions.push(`${field} = ${this.bind(value)}`)

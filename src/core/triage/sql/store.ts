@@ -98,7 +98,7 @@ export abstract class SqlDeadLetters implements SystemScope {
     const rows = await this.#run<{ id: string }>(
       (sql) => `update ${table} set claim_token = ${sql.bind(token)}, claim_expires_at = ${nowPlus(sql.bind(ttlMs))}
         where id in (
-          select id from ${table} where ${sql.idAmong(ids)} and status = ${sql.bind(status)}
+          select id from ${table} where ${sql.where({ ids, statuses: [status] })}
             and (claim_token is null or claim_token = ${sql.bind(token)} or claim_expires_at <= ${now})
           order by id ${lock}
         ) returning cast(id as text) as id`,
