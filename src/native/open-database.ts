@@ -21,10 +21,14 @@ export function openDatabase(
   options?: OpenOptions,
 ): PostgresDatabase
 export function openDatabase(spec: DatabaseSpec, options?: OpenOptions): Database
-export function openDatabase(spec: DatabaseSpec, { migrate = 'auto' }: OpenOptions = {}): Database {
+export function openDatabase(spec: DatabaseSpec, options: OpenOptions = {}): Database {
+  const { migrate = 'auto' } = options
   if (migrate !== 'auto' && migrate !== 'check') throw invalidOption('migrate', "'auto' or 'check'", migrate)
   if (typeof spec === 'function') return postgresDatabase(spec, { migrate })
-  if (typeof spec === 'object' && spec?.deadLetters) return spec
+  if (typeof spec === 'object' && spec?.deadLetters) {
+    if (options.migrate === undefined) return spec
+    throw new SettleqError('INVALID_OPTION', 'migrate cannot change a database object. Set it where that is made.')
+  }
   const text = typeof spec === 'string' ? spec.trim() : ''
   if (/^postgres(ql)?:\/\//.test(text)) return postgresDatabase(text, { migrate })
   if (text.startsWith(EMBEDDED) && text !== EMBEDDED) return embeddedDatabase(text.slice(EMBEDDED.length), { migrate })

@@ -40,6 +40,7 @@ describe('storage', () => {
     [{ database: 'mysql://user:secret@127.0.0.1/db' }, /^database must be(?!.*secret)/],
     [{ database: '' }, /^database must be/],
     [{ migrate: 'never' }, /^migrate/],
+    [{ database: openDatabase('memory:'), migrate: 'check' }, /^migrate cannot/],
     [{ port: '8080' }, /^port/],
     [{ lease: 30 }, /^lease/],
     [{ queues: [new MemoryQueue()] }, /entry of queues/],
