@@ -127,3 +127,28 @@ test('work resumes after the timeout when every slot holds a handler that never 
   await expect.poll(() => service.stats()).toMatchObject({ ...EMPTY, dead: 4 })
   expect(handled).toEqual([4, 5])
 })
+
+test('a process that was frozen during a claim starts nothing from it once the lease is gone', async () => {
+  const { database, observer } = await postgresWith([])
+  const frozen = child('service', { database, lease: '1s' })
+  await frozen.printed(/ready/)
+  await observer.database.transaction(async (tx) => {
+    await observer.send({ event_id: 'stale', topic: 'job', payload: {} }, { tx })
+    await tx.query('lock table settleq.messages')
+    const waiting = "select 1 from pg_locks where not granted and relation = 'settleq.messages'::regclass"
+    await expect.poll(() => tx.query(waiting)).toHaveLength(1)
+    frozen.process.kill('SIGSTOP')
+  })
+  await expect
+    .poll(() => observer.database.query('select 1 from settleq.messages where lease is not null'))
+    .toHaveLength(1)
+  const successor = serviceOf({ database, consumers: [consumerOf(() => {})] })
+  await successor.start()
+  await expect.poll(() => observer.stats()).toMatchObject(EMPTY)
+  await successor.stop()
+
+  frozen.process.kill('SIGCONT')
+  await observer.send({ event_id: 'fresh', topic: 'job', payload: {} })
+  await frozen.printed(/done fresh/)
+  expect(frozen.lines('start')).toEqual(['start fresh'])
+})
