@@ -28,8 +28,10 @@ export class Leases {
     if (members.length === 0) return
     const { clock, adapter, leaseMs } = this.#options
     const now = clock.now()
-    const expiresAt = adapter.extend ? now + leaseMs : Number.POSITIVE_INFINITY
-    const lease = { members, open: members.length, receivedAt: now, renewedAt: now, expiresAt }
+    // The answer may have been slow, or the process frozen, while the lease was already running.
+    const renewedAt = Math.min(now, members[0]?.message.leasedAt ?? now)
+    const expiresAt = adapter.extend ? renewedAt + leaseMs : Number.POSITIVE_INFINITY
+    const lease = { members, open: members.length, receivedAt: now, renewedAt, expiresAt }
     for (const held of members) {
       held.lease = lease
       this.bytes += held.bytes

@@ -14,6 +14,8 @@ export interface Message {
   readonly attributes?: Attributes
   /** The ordering key, where the broker knows it. */
   readonly key?: string
+  /** By the adapter's clock, a time no later than the start of its lease. By default, when the receive returned. */
+  readonly leasedAt?: number
   /** How often a lease ran out on it since it last ran to its end. */
   readonly expiries?: number
   /** How many of its recorded starts were never settled. */
