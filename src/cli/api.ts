@@ -48,12 +48,20 @@ export class Api {
     const response = await this.#transport.fetch(`/internal/${route}?${search}`, init)
     const answer = (await response.json().catch(() => undefined)) as Partial<ApiError> | undefined
     if (response.ok && answer) return answer as Result
-    if (typeof answer?.error?.message === 'string') throw new ApiRefusal(response.status, answer.error)
+    if (typeof answer?.error?.message === 'string') {
+      const message = answer.error.message + (response.status === 404 ? howToOpen(route, answer.error.message) : '')
+      throw new ApiRefusal(response.status, { ...answer.error, message })
+    }
     throw new SettleqError(
       response.status === 404 ? 'NOT_FOUND' : 'REQUEST_FAILED',
       `${this.place} answered ${response.status}, and not as settleq does. Check the URL and its base path.`,
     )
   }
+}
+
+function howToOpen(route: string, refusal: string): string {
+  if (!refusal.includes('no such route')) return ''
+  return ` Check the base path, and that the service has ${route === 'inject-event' ? 'TEST' : 'ADMIN'}_ROUTES=on.`
 }
 
 /** Runs the work against the service or the database that the options name, then closes what it opened. */

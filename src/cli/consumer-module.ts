@@ -3,9 +3,9 @@ import { pathToFileURL } from 'node:url'
 import { describeError } from '../core/describe-error.ts'
 import { isRecord } from '../core/options.ts'
 import type { ServiceOptions } from '../native/index.ts'
+import { failWith, invalidFile } from '../native/resources/files.ts'
 import type { AnyConsumer } from '../ports/index.ts'
 import { reasonOf } from './failure.ts'
-import { failWith, invalidFile } from './files.ts'
 
 export interface ConsumerModule {
   readonly consumers: readonly AnyConsumer<unknown>[]

@@ -19,7 +19,7 @@ export function errorNameOf(code: unknown): ErrorName {
   return (Object.keys(ERROR_CODES) as ErrorName[]).find((name) => ERROR_CODES[name] === code) ?? 'REQUEST_FAILED'
 }
 
-/** The same failure, with word of what was done before it. */
+/** The same failure, with a line on what was done before it, or what to do next. */
 export function withOutcome(error: unknown, outcome: string): SettleqError {
   const name = errorNameOf(error instanceof SettleqError && error.code)
   return new SettleqError(name, `${reasonOf(error)}\n${outcome}`, { cause: error })

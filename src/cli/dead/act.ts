@@ -1,9 +1,8 @@
-import { setTimeout as pause } from 'node:timers/promises'
 import type { ActionName, ActionRequest, ActionResult, Refusal } from '../../http/api.ts'
+import { readText } from '../../native/resources/files.ts'
 import { SettleqError } from '../../ports/errors.ts'
 import { type Api, withApi } from '../api.ts'
 import { EXIT, withOutcome } from '../failure.ts'
-import { readText } from '../files.ts'
 import { confirm, counted, interruptible, numeral, oneLine, report, say, withProgress } from '../terminal.ts'
 import { type FilterOptions, filterOf } from './filter.ts'
 
@@ -28,7 +27,6 @@ const WORDS = {
 }
 const REFUSALS_KEPT = 1_000
 const REFUSALS_SHOWN = 10
-const WAIT_FOR_OTHER_OPERATOR_MS = 500
 
 export async function act(action: ActionName, ids: string[], options: ActOptions): Promise<void> {
   const request = await requestOf(action, ids, options)
@@ -84,7 +82,6 @@ function runSteps(
         cursor = result.next_cursor
         const waiting = cursor !== null && result.count + result.refused.length === 0
         show(waiting ? `${soFar()}; waiting for another operator` : soFar())
-        if (waiting) await pause(WAIT_FOR_OTHER_OPERATOR_MS)
       }
     }),
   )

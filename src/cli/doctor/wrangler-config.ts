@@ -3,7 +3,7 @@ import { type ParseError, parse as parseJsonc, printParseErrorCode } from 'jsonc
 import { parse as parseToml, type TomlError } from 'smol-toml'
 import * as v from 'valibot'
 import { isRecord } from '../../core/options.ts'
-import { invalidFile, readText } from '../files.ts'
+import { invalidFile, readText } from '../../native/resources/files.ts'
 
 const listOf = <Entries extends v.ObjectEntries>(entries: Entries) => v.optional(v.array(v.object(entries)), [])
 

@@ -1,6 +1,6 @@
 import type { Target } from '../../core/producer.ts'
 import type { Injected } from '../../http/api.ts'
-import { ERROR_CODES, SettleqError, type Sink } from '../../ports/index.ts'
+import { SettleqError, type Sink } from '../../ports/index.ts'
 import { type Api, ApiRefusal, withApi } from '../api.ts'
 import { type CodecName, codecFor } from '../codec.ts'
 import { DEFAULT_QUEUE, databaseSpec, type PlaceOptions, serviceUrl } from '../place.ts'
@@ -25,10 +25,9 @@ export async function withDestination<Result>(
     )
   }
   if (options.resources) {
-    const { openResources, resourceTarget } = await import('../resources.ts')
-    const resources = await openResources(options.resources)
+    const resources = await (await import('../resources.ts')).openResources(options.resources)
     try {
-      return await work(resourceTarget(resources, options.queue, codec))
+      return await work(resources.target(options.queue, codec))
     } finally {
       await resources.close()
     }
@@ -55,9 +54,7 @@ function httpSink(api: Api, { queue, delay, unique }: DestinationOptions): Sink 
         // Only their number is reported, so it does not matter which they were.
         return event_ids.map((_, index) => ({ ok: true, duplicate: index < duplicates.length }))
       } catch (error) {
-        if (!(error instanceof ApiRefusal)) throw error
-        if (error.code === ERROR_CODES.NOT_FOUND) error.message += ' Sending over HTTP needs TEST_ROUTES=on.'
-        if (!error.failed) throw error
+        if (!(error instanceof ApiRefusal && error.failed)) throw error
         const failed = new Set(error.failed.map(({ index }) => index))
         return messages.map((_, index) => (failed.has(index) ? { ok: false, error } : { ok: true }))
       }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { failWith } from '../files.ts'
+import { failWith } from '../../native/resources/files.ts'
 
 const CHUNK_BYTES = 256 * 1024
 

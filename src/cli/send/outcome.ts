@@ -15,18 +15,21 @@ interface Stop {
 
 /** Exactly which events a send that stopped midway has left unsent, and how to go on. */
 export function describeStop({ total, skipped, before, batch, failed }: Stop): string {
-  const unsent = failed.map(({ index }) => batch[index] as JsonRecord)
-  const partly = unsent.length > 0 && unsent.length < batch.length
-  const passed = before + (partly ? batch.length : 0)
-  const sent = passed - (partly ? unsent.length : 0)
+  const unsent = new Set(failed.map(({ index }) => batch[index]))
+  const reached = unsent.size === 0 ? 0 : batch.findLastIndex((record) => !unsent.has(record)) + 1
+  const gaps = batch.slice(0, reached).filter((record) => unsent.has(record))
+  const tail = batch.slice(reached).filter((record) => unsent.has(record))
+  const passed = before + reached
+  const sent = passed - gaps.length
   const inDoubt = failed.some(({ error }) => !isDefinite(error))
 
   const lines = [sent === 0 && !inDoubt ? 'Nothing was sent.' : `Sent ${numeral(sent)} of ${counted(total, 'event')}.`]
-  if (partly) {
-    const list = unsent.map(({ number, line }) => `event ${number} (line ${line})`).join(', ')
+  if (gaps.length > 0) {
+    const list = gaps.map(({ number, line }) => `event ${number} (line ${line})`).join(', ')
     lines.push(`${inDoubt ? 'Not confirmed' : 'Not sent'}: ${list}.`)
-  } else if (inDoubt) {
-    lines.push(`Events ${unsent[0]?.number} to ${unsent.at(-1)?.number} were not confirmed, and may have arrived.`)
+  }
+  if (inDoubt && tail.length > 0) {
+    lines.push(`Events ${tail[0]?.number} to ${tail.at(-1)?.number} were not confirmed, and may have arrived.`)
   }
   if (passed > 0 && passed < total) lines.push(`To go on from there, add --skip ${skipped + passed}.`)
   return lines.join('\n')

@@ -1,5 +1,5 @@
 import { parse } from 'lossless-json'
-import { decodeText, invalidFile } from '../files.ts'
+import { decodeText, invalidFile } from '../../native/resources/files.ts'
 import type { Input } from './input.ts'
 import { type Piece, Splitter } from './splitter.ts'
 

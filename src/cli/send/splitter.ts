@@ -1,4 +1,4 @@
-import { invalidFile } from '../files.ts'
+import { invalidFile } from '../../native/resources/files.ts'
 
 /** One value of the file, not yet decoded. */
 export interface Piece {
