@@ -1,3 +1,4 @@
+import { transactional } from 'settleq/postgres'
 import { createWorker, memoryDatabase } from 'settleq/worker'
 import { afterEach, expect, test, vi } from 'vitest'
 import { deliver, event, fakeBinding, request, setUp } from './stand-ins.ts'
@@ -11,6 +12,7 @@ test.each([
   ['a breaker', { breaker: true }, 'E0003', /cannot have breaker/],
   ['a rate limit', { queue: { rateLimit: { limit: 1, per: '1s' } } }, 'E0003', /cannot have rateLimit/],
   ['order', { queue: { ordered: true } }, 'E0003', /keep no order/],
+  ['transactional without Postgres', { consumer: { handle: transactional(() => {}) } }, 'E0003', /needs Postgres/],
   ['five attempts', { retry: { maxAttempts: 5 } }, 'E0001', /Set max_retries to 4 or more/],
   ["a consumer's five attempts", { consumer: { retry: { maxAttempts: 5 } } }, 'E0001', /max_retries to 4/],
   ['too few retries', { queue: { maxRetries: 2 } }, 'E0001', /delivers a message 3 times/],

@@ -160,12 +160,13 @@ describe('snooze', () => {
 describe('a batch', () => {
   test("runs 16 at once, and one key's messages one at a time", async () => {
     const running = []
-    const [peaks, order] = [[], []]
+    const [peaks, order, full] = [[], [], Promise.withResolvers()]
     const handle = async ({ key, payload }) => {
       running.push(key)
       peaks.push([running.length, running.filter((each) => each === 'k').length])
       if (key) order.push(payload)
-      await new Promise((resolve) => setTimeout(resolve, 50))
+      if (running.length === 16) full.resolve()
+      await full.promise.then(() => turn())
       running.splice(running.indexOf(key), 1)
     }
     const bodies = Array.from({ length: 40 }, (_, i) => event(i < 3 ? { key: 'k', payload: i } : {}))
@@ -194,6 +195,21 @@ describe('a batch', () => {
     expect(marks).toEqual([RETRY, RETRY, 'ack'])
     expect(worker.events.bodies()).toEqual([unstarted])
   })
+})
+
+test('ctx.send reaches its own queue, or another that has no consumers here', async () => {
+  const [own, mail] = [fakeBinding(), fakeBinding()]
+  const queues = [
+    { name: 'events', producer: own, dlq: { name: 'events-dlq' } },
+    { name: 'mail', producer: mail, consumers: [] },
+  ]
+  const handle = (_event, { send }) =>
+    Promise.all([send({ topic: 'next' }), send({ topic: 'note' }, { queue: 'mail' })])
+  expect(await setUp({ handle, queues }).deliver([event()])).toEqual(['ack'])
+  expect([own, mail].map((binding) => binding.bodies().map((body) => JSON.parse(body).topic))).toEqual([
+    ['next'],
+    ['note'],
+  ])
 })
 
 describe('emit', () => {

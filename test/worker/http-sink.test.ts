@@ -102,6 +102,6 @@ test('pipeTo moves a queue into Cloudflare through an outage, each message once'
   const bodies = Array.from({ length: 20 }, (_, i) => `message ${i}`)
   for (const body of bodies) outbox.push(body)
   outbox.end()
-  await new Consumer(outbox).pipeTo(api.sink(), { shutdown: false })
+  await new Consumer(outbox, { logger: { info() {}, warn() {}, error() {} } }).pipeTo(api.sink(), { shutdown: false })
   expect(api.stored.map(({ body }) => body).sort()).toEqual(bodies.sort())
 })
