@@ -30,6 +30,8 @@ export async function loadResources(
   const file = path instanceof URL ? fileURLToPath(path) : path
   const source = await readText(file)
   if (source.length > LONGEST_FILE) throw invalidFile(file, undefined, `it is longer than ${LONGEST_FILE} characters.`)
+  // UTF-16 with no BOM and no accents is valid UTF-8.
+  if (source.includes('\0')) throw invalidFile(file, undefined, 'it holds NUL bytes. Save the file as UTF-8.')
   const values = new Values(file, env)
   const declarations = readDeclarations(parseTree(source, file), file, values)
   const built = new Map<string, unknown>()

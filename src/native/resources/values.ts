@@ -3,7 +3,7 @@ import type { ResourceField } from './resource-type.ts'
 import type { Tree } from './yaml-tree.ts'
 
 const VARIABLE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^{}]*))?\})?/g
-const NUMBER = /^-?\d+(?:\.\d+)?$/
+const NUMBER = /^\d+(?:\.\d+)?$/
 // Hiding a value such as `1` would only garble the sentence around it.
 const SHORTEST_SECRET = 4
 
@@ -31,7 +31,7 @@ export class Values {
     }
     if (text === undefined) throw wrong(`a single value, not a ${tree.kind}`)
     if (kind === 'number') {
-      if (!NUMBER.test(text.trim())) throw wrong('a number such as 5 or 0.5')
+      if (!NUMBER.test(text.trim())) throw wrong('a number from 0, such as 5 or 0.5')
       return Number(text)
     }
     if (kind === 'boolean') {

@@ -1,0 +1,148 @@
+import { ConsumerError, envelope } from 'settleq'
+import { openDatabase } from 'settleq/native'
+import { describe, expect, test } from 'vitest'
+import { buildDeadLetter } from '../../src/core/dead-letter.ts'
+import { createDatabase } from '../support/database.ts'
+import { FIFO, failEntries, newQueue, receive, serve, startAdapter, take, textAttributes } from './support.ts'
+
+const BODY = '{ "event_id": "e", "topic": "t", "payload": 12345678901234567890 }'
+const refuse = () => {
+  throw ConsumerError.permanent('bad VAT id \uFFFF', { code: 'VAT', cause: new TypeError('inner') })
+}
+const letterFor = (message) =>
+  buildDeadLetter({
+    queue: 'jobs',
+    message: { id: 'm', attempt: 2, ...message },
+    reason: 'exhausted',
+    error: new Error('down'),
+  })
+
+describe.each([
+  ['standard', {}, {}],
+  ['FIFO', FIFO, { MessageGroupId: 'k', MessageDeduplicationId: 'e' }],
+])('on a %s queue', (_kind, attributes, ids) => {
+  test('a replay returns the exact body with its attributes and key, and a fresh attempt', async () => {
+    const { queue, put, size } = await newQueue(attributes)
+    const blob = { DataType: 'Binary', BinaryValue: new Uint8Array([0, 255]) }
+    await put(BODY, { ...ids, MessageAttributes: { ...textAttributes(9), blob } })
+    const seen = []
+    const handle = (_event, ctx) => seen.push(ctx.message) === 1 && refuse()
+    const { letters, replay } = await serve(queue, handle, { database: await createDatabase() })
+    await expect.poll(size).toBe(0)
+    expect(await replay(await letters())).toMatchObject({ count: 1 })
+    await expect.poll(() => seen.length).toBe(2)
+    expect(seen[1]).toEqual({ ...seen[0], id: expect.not.stringMatching(seen[0].id) })
+    expect(seen[1]).toMatchObject({ body: BODY, attempt: 1, attributes: { blob: { BinaryValue: 'AP8=' } } })
+  })
+
+  test('with no database a letter goes to the DLQ, and a later drain recovers all of it', async () => {
+    const [source, dlq] = [await newQueue(attributes), await newQueue(attributes)]
+    await source.put(BODY, { ...ids, MessageAttributes: textAttributes(10) })
+    const made = []
+    const options = { entry: { dlq: dlq.queue }, onDeadLetter: (letter) => made.push(letter) }
+    const first = await serve(source.queue, refuse, { ...options, database: undefined })
+    await expect.poll(source.size).toBe(0)
+    await first.service.stop()
+    expect(dlq.entries('SendMessageBatch')).toMatchObject([{ MessageBody: BODY }])
+
+    const { letters } = await serve(source.queue, refuse, options)
+    await expect.poll(dlq.size).toBe(0)
+    expect(made[0]).toMatchObject({ reason: 'permanent', attempts: 1, attributes: textAttributes(10) })
+    expect(await letters()).toMatchObject([made[0]])
+  })
+})
+
+test('a message is deleted only after its row is stored', async () => {
+  const { queue, put, size, entries } = await newQueue()
+  const database = openDatabase('memory:')
+  const { deadLetters } = database
+  let failures = 0
+  deadLetters.record = () => Promise.reject(new Error(`down ${++failures}`))
+  await put(BODY)
+  const { letters } = await serve(queue, refuse, { database })
+  await expect.poll(() => failures).toBeGreaterThan(2)
+  expect(entries('DeleteMessageBatch')).toEqual([])
+  delete deadLetters.record
+  await expect.poll(size).toBe(0)
+  expect(await letters()).toMatchObject([{ body: BODY, attempts: 1 }])
+})
+
+test('what SQS moved to the DLQ is drained into the table', async () => {
+  const dlq = await newQueue()
+  const source = await newQueue({ RedrivePolicy: JSON.stringify({ deadLetterTargetArn: dlq.arn, maxReceiveCount: 1 }) })
+  const { MessageId } = await source.put(BODY)
+  const { letters } = await serve(source.queue, () => Promise.reject(new Error('down')), { entry: { dlq: dlq.queue } })
+  await expect
+    .poll(letters)
+    .toMatchObject([
+      { queue: source.name, message_id: MessageId, event_id: 'e', body: BODY, reason: 'broker', attempts: null },
+    ])
+  await expect.poll(dlq.size).toBe(0)
+})
+
+test('in a shared DLQ a moved message belongs to the queue that SQS names, whatever note it carries', async () => {
+  const { queue, proxy } = await newQueue()
+  proxy.on('ReceiveMessage', async (_input, forward) => {
+    const { Messages } = await forward()
+    Messages[0].Attributes.DeadLetterQueueSourceArn = 'arn:aws:sqs:us-east-1:000000000000:other'
+    return { Messages }
+  })
+  await queue.record([letterFor({ body: BODY })])
+  const [message] = await receive(queue)
+  expect(queue.letterOf(message, 'jobs', envelope())).toMatchObject({ queue: 'other', reason: 'broker' })
+})
+
+describe('as a DLQ', () => {
+  async function roundTrip(letter, attributes) {
+    const { queue } = await newQueue(attributes)
+    await startAdapter(queue)
+    await queue.record([letter])
+    const [message] = await take(queue, 1)
+    return { message, drained: queue.letterOf(message, 'jobs', envelope()) }
+  }
+
+  test('it shows the reason in plain attributes', async () => {
+    const { message } = await roundTrip(letterFor({ body: BODY }))
+    expect(message.attributes).toEqual({
+      'settleq.reason': { DataType: 'String', StringValue: 'exhausted' },
+      'settleq.error': { DataType: 'String', StringValue: 'down' },
+    })
+  })
+
+  test.each([[''], ['a\0b'], ['\u0007\uFFFF'], [new Uint8Array([255, 0])], [{ an: 'object' }]])(
+    'it keeps the body %j, which SQS itself would not',
+    async (body) => {
+      const letter = letterFor({ body })
+      expect((await roundTrip(letter)).drained).toEqual(letter)
+    },
+  )
+
+  test('near the size limit it drops the stack, and then the reason, but never the body', async () => {
+    const limit = { MaximumMessageSize: '1024' }
+    const brief = letterFor({ body: 'x'.repeat(500) })
+    expect((await roundTrip(brief, limit)).drained).toEqual({
+      ...brief,
+      error_detail: { name: 'Error', message: 'down' },
+    })
+    const body = 'x'.repeat(1_024)
+    expect((await roundTrip(letterFor({ body }), limit)).drained).toMatchObject({ body, reason: 'broker' })
+  })
+
+  test('a note that no store would take is ignored', async () => {
+    const { drained } = await roundTrip({ ...letterFor({ body: BODY }), topic: 'a\0b' })
+    expect(drained).toMatchObject({ reason: 'broker', topic: 't' })
+  })
+
+  test('after a partial failure it rejects, and then sends only what is missing', async () => {
+    const { queue, proxy, size } = await newQueue()
+    const letters = ['a', 'b', 'c'].map((id) => letterFor({ id, body: id }))
+    proxy.on(
+      'SendMessageBatch',
+      failEntries(({ MessageBody }) => MessageBody === 'b'),
+    )
+    await expect(queue.record(letters)).rejects.toMatchObject({ code: 'E1003' })
+    proxy.off('SendMessageBatch')
+    await queue.record(letters)
+    expect(await size()).toBe(3)
+  })
+})
