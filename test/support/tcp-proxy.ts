@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { connect, createServer } from 'node:net'
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 
 /**
  * Stands on loopback between a client and the Postgres server of `url`.
@@ -7,7 +7,7 @@ import { connect, createServer } from 'node:net'
  */
 export async function startProxy(url) {
   const target = new URL(url)
-  const sockets = new Set()
+  const sockets = new Set<Socket>()
   const keep = (socket) => {
     sockets.add(socket.setNoDelay())
     return socket.on('error', () => {}).on('close', () => sockets.delete(socket))
@@ -25,7 +25,7 @@ export async function startProxy(url) {
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const proxy = {
-    url: Object.assign(new URL(url), { port: server.address().port }).href,
+    url: Object.assign(new URL(url), { port: (server.address() as AddressInfo).port }).href,
     mode: 'pass',
     /** Drops every open connection. */
     cut() {
