@@ -4,8 +4,14 @@ import { fileURLToPath } from 'node:url'
 
 const FROM_SOURCE = new URL('../../scripts/from-source.js', import.meta.url).href
 
+interface SpawnOptions {
+  args?: string[]
+  env?: object
+  cwd?: string
+}
+
 /** Runs a script in a real Node process, with `settleq` resolved to the source. */
-export function spawnNode(script, { args = [], env = {}, cwd } = {}) {
+export function spawnNode(script, { args = [], env = {}, cwd }: SpawnOptions = {}) {
   const path = script instanceof URL ? fileURLToPath(script) : script
   const child = spawn(process.execPath, ['--import', FROM_SOURCE, path, ...args], {
     cwd,
@@ -31,7 +37,7 @@ export function spawnNode(script, { args = [], env = {}, cwd } = {}) {
         await once(changes, 'change')
       }
     },
-    kill(signal = 'SIGKILL') {
+    kill(signal: NodeJS.Signals = 'SIGKILL') {
       child.kill(signal)
       return run.exited
     },
