@@ -59,16 +59,26 @@ return date_part('epoch', at) * 1000;
 create function settleq.after(ms double precision) returns timestamptz language sql
 return clock_timestamp() + ms * interval '1 millisecond';
 
+-- A time as consumers are told it: by this server's clock, and from now.
+create function settleq.due(at timestamptz) returns json language sql
+return case when at is not null then
+  json_build_object('at', settleq.ms(at), 'inMs', settleq.ms(at) - settleq.ms(clock_timestamp())) end;
+
 create function settleq.wake(_queue text, _due_at timestamptz) returns void language plpgsql as $$
 begin
   if exists (select from settleq.idle_queues where queue = _queue and until > clock_timestamp()) then
-    perform pg_notify('settleq', floor(settleq.ms(_due_at)) || ' ' || _queue);
+    perform pg_notify('settleq', json_build_array(_queue, settleq.due(_due_at))::text);
   end if;
 end $$;
 
 -- Held to the end of a claim or a settlement that moves a key on. Senders never take it, so none can hold up a consumer.
-create function settleq.lock_keys(_queue text) returns void language sql
-return pg_advisory_xact_lock(x'73657471'::integer, hashtext(_queue));
+create function settleq.lock_keys(_queue text) returns void language plpgsql as $$
+begin
+  if current_setting('transaction_isolation') <> 'read committed' then
+    raise invalid_transaction_state using message = 'settleq: keys can be moved on only at read committed';
+  end if;
+  perform pg_advisory_xact_lock(x'73657471'::integer, hashtext(_queue));
+end $$;
 
 -- _rows is a JSON list of [size, delay in ms, key, unique id, parked], and _bodies is theirs, joined by U+001D.
 -- Returns the places in that list, from 0, of the rows that were duplicates.
@@ -192,7 +202,7 @@ begin
   end loop;
   if first_due is not null then perform settleq.wake(_queue, first_due); end if;
   return (select leased_until from settleq.messages where queue = _queue and lease is not null
-    and leased_until > moment and leased_until < moment + interval '1 second' order by leased_until limit 1);
+    and leased_until > moment and leased_until < moment + interval '1.5 seconds' order by leased_until limit 1);
 end $$;
 
 -- Leases up to _max messages that are due at or after _since, which lets a caller skip the index entries of rows long gone.
@@ -302,7 +312,7 @@ begin
   end if;
 
   report := json_build_object('lease', token::text, 'now', settleq.ms(moment), 'drained', drained,
-    'reached', settleq.ms(reached), 'nextDue', settleq.ms(next_due), 'nextExpiry', settleq.ms(next_expiry),
+    'reached', settleq.ms(reached), 'nextDue', settleq.due(next_due), 'nextExpiry', settleq.due(next_expiry),
     'wasIdle', idle_until > moment, 'took', settleq.ms(clock_timestamp()) - settleq.ms(moment));
   return next;
 end $$;
@@ -354,7 +364,7 @@ begin
     select least(first_due, min(due_at)) into first_due from woken;
   end if;
   if first_due is not null then perform settleq.wake(_queue, first_due); end if;
-  return json_build_object('lost', lost, 'firstDue', settleq.ms(first_due));
+  return json_build_object('lost', lost, 'firstDue', settleq.due(first_due));
 end $$;
 
 -- Returns the rows that are still the caller's.

@@ -1,7 +1,7 @@
 import postgres, { type Sql } from 'postgres'
 import { isRecord } from '../core/options.ts'
 import { SettleqError } from '../ports/index.ts'
-import { type Executor, executorOf } from './executor.ts'
+import { type Executor, executorOf, readCommitted } from './executor.ts'
 
 /** A URL, a Hyperdrive binding, or your own `postgres` client. */
 export type PostgresSource = string | { readonly connectionString: string } | Sql<Record<string, unknown>>
@@ -58,8 +58,8 @@ export function clientsFor(source: PostgresSource, settings: ClientSettings): ()
     }
     const engine = open(ENGINE_CONNECTIONS, timeouts)
     return {
-      general: theirs ? executorOf(theirs, timeoutMs) : executorOf(open(GENERAL_CONNECTIONS, timeouts)),
-      engine: executorOf(engine),
+      general: theirs ? executorOf(theirs, timeoutMs) : readCommitted(executorOf(open(GENERAL_CONNECTIONS, timeouts))),
+      engine: readCommitted(executorOf(engine)),
       // A handler's queries are bounded by the handler's own timeout.
       handlers: open(maxTransactions, { connect_timeout: seconds }),
       listen: settings.listen ? engine.listen : undefined,

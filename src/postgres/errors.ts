@@ -6,6 +6,8 @@ const NO_SUCH_SCHEMA_OR_TABLE = ['3F000', '42P01']
 /** Names the cause of a driver's error, and keeps that error as `cause`. */
 export function databaseError(cause: unknown): SettleqError {
   if (cause instanceof SettleqError) return cause
+  // The embedded database closes its socket with the reason.
+  if (cause instanceof Error && cause.cause instanceof SettleqError) return cause.cause
   const why = summarise(describeError(cause))
   const state = sqlState(cause)
   if (state && NO_SUCH_SCHEMA_OR_TABLE.includes(state)) {

@@ -56,6 +56,20 @@ export function executorOf(sql: Sql | TransactionSql, timeoutMs?: number): Execu
   return executor
 }
 
+const DEFAULT_IS_READ_COMMITTED = "select 1 where current_setting('default_transaction_isolation') = 'read committed'"
+
+/** Gives each statement a transaction of ours where the database's default level is a stricter one. */
+export function readCommitted(executor: Executor): Executor {
+  let byDefault: boolean | undefined
+  return {
+    transaction: executor.transaction,
+    async query<Row>(text: string, parameters?: readonly Parameter[]): Promise<Row[]> {
+      byDefault ??= (await executor.query(DEFAULT_IS_READ_COMMITTED)).length > 0
+      return byDefault ? executor.query(text, parameters) : executor.transaction((tx) => tx.query(text, parameters))
+    },
+  }
+}
+
 /** What `run` throws is passed on as it is. A failure to begin or commit becomes one of our errors. */
 export async function inTransaction<Result>(
   sql: Sql,

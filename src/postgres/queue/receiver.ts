@@ -4,7 +4,7 @@ import { Changes } from '../../engine/changes.ts'
 import type { Message, Observer, ReceiveRequest } from '../../ports/index.ts'
 import type { QueueHost } from './host.ts'
 import { type ClaimedRow, LeasedMessage } from './leased.ts'
-import { type ClaimReport, Schedule } from './schedule.ts'
+import { type ClaimReport, type Due, Schedule } from './schedule.ts'
 
 const LONGEST_WAIT_MS = 20_000
 const LARGEST_INTEGER = 2 ** 31 - 1
@@ -26,10 +26,10 @@ export class Receiver {
     this.#host = host
   }
 
-  /** Something is due at this time of the server's, or without one, now. */
-  wake(serverMs?: number): void {
+  /** Something falls due. Without a time, it was sent just now. */
+  wake(due?: Due): void {
     const before = this.#schedule.claimAt
-    this.#schedule.due(serverMs)
+    this.#schedule.expect(due, systemClock.now())
     if (this.#schedule.claimAt < before) this.#changes.notify()
   }
 
@@ -43,8 +43,8 @@ export class Receiver {
     const stopping = new AbortController()
     let unlisten: (() => Promise<void>) | undefined
     const onNotify = (payload: string): void => {
-      const gap = payload.indexOf(' ')
-      if (payload.slice(gap + 1) === this.#queue) this.wake(Number(payload.slice(0, gap)) || undefined)
+      const [queue, due]: [string, Due] = JSON.parse(payload)
+      if (queue === this.#queue) this.wake(due)
     }
     // Once it has listened, the driver reconnects by itself.
     const attempt = async (failures: number): Promise<void> => {

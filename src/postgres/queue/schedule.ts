@@ -1,3 +1,9 @@
+/** A time by the server's clock, and how far off it was when the server said so. */
+export interface Due {
+  at: number
+  inMs: number
+}
+
 /** What `settleq.claim` saw. Times are the server's, in milliseconds. */
 export interface ClaimReport {
   lease: string | null
@@ -6,8 +12,8 @@ export interface ClaimReport {
   drained: boolean
   /** When the last row that it read was due. */
   reached: number | null
-  nextDue: number | null
-  nextExpiry: number | null
+  nextDue: Due | null
+  nextExpiry: Due | null
   /** Senders already knew to notify. */
   wasIdle: boolean | null
   took: number
@@ -28,28 +34,26 @@ export class Schedule {
   #claimAt: number = 0
   #sweepAt: number = 0
   #cursor: number = Number.POSITIVE_INFINITY
-  /** The server's clock, less ours. Never too large, so that nothing is claimed before it is due. */
-  #skew: number = 0
 
   /** By our clock. */
   get claimAt(): number {
-    return this.#claimAt
+    return Math.min(this.#claimAt, this.#sweepAt)
   }
 
-  /** Something is due at this time of the server's. Without one, look at once. */
-  due(serverMs?: number): void {
-    this.#claimAt = serverMs === undefined ? 0 : Math.min(this.#claimAt, serverMs - this.#skew)
+  /** Something falls due. Without a time, it was sent just now. */
+  expect(due: Due | undefined, now: number): void {
+    this.#claimAt = Math.min(this.#claimAt, now + (due?.inMs ?? 0))
     // Less one, for what rounding took.
-    if (serverMs !== undefined) this.#cursor = Math.min(this.#cursor, serverMs - 1)
+    if (due) this.#cursor = Math.min(this.#cursor, due.at - 1)
   }
 
   sweep(): void {
-    this.#claimAt = this.#sweepAt = 0
+    this.#sweepAt = 0
   }
 
   /** Where the claim starts, or null for a sweep. What is heard from now on is kept for the claim after it. */
   begin(now: number): number | null {
-    const since = now >= this.#sweepAt || !Number.isFinite(this.#cursor) ? null : this.#cursor
+    const since = now >= this.#sweepAt ? null : this.#cursor
     this.#claimAt = this.#cursor = Number.POSITIVE_INFINITY
     if (since === null) this.#sweepAt = Number.POSITIVE_INFINITY
     return since
@@ -57,15 +61,13 @@ export class Schedule {
 
   end(report: ClaimReport, swept: boolean, now: number): void {
     const { drained, reached, nextDue, nextExpiry, wasIdle, took } = report
-    this.#skew = report.now + took - now
-    this.#cursor = Math.min(this.#cursor, Math.min(drained ? report.now : (reached ?? 0), report.now) - COMMIT_LAG_MS)
+    this.#cursor = Math.min(this.#cursor, (drained ? report.now : (reached as number)) - COMMIT_LAG_MS)
     // A sender that looked just before we said that we idle has not notified.
     const pause = !drained ? 0 : wasIdle ? POLL_MS : COMMIT_LAG_MS
     this.#claimAt = Math.min(this.#claimAt, now + pause)
-    if (nextDue !== null) this.due(nextDue)
+    if (nextDue) this.expect(nextDue, now)
     if (!swept) return
-    const gap = Math.min(Math.max(POLL_MS - COMMIT_LAG_MS, took / SWEEP_SHARE), LONGEST_SWEEP_GAP_MS)
-    this.#sweepAt = Math.min(this.#sweepAt, nextExpiry === null ? now + gap : nextExpiry - this.#skew)
-    if (nextExpiry !== null) this.#claimAt = Math.min(this.#claimAt, this.#sweepAt)
+    const gap = Math.min(Math.max(POLL_MS, took / SWEEP_SHARE), LONGEST_SWEEP_GAP_MS)
+    this.#sweepAt = Math.min(this.#sweepAt, now + Math.min(gap, nextExpiry?.inMs ?? gap))
   }
 }

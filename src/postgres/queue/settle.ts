@@ -2,12 +2,13 @@ import type { Settlement } from '../../ports/index.ts'
 import type { Executor } from '../executor.ts'
 import { boundedDelay } from './host.ts'
 import { idsAndLeases, LeasedMessage, type LeasedRow, maskOf } from './leased.ts'
+import type { Due } from './schedule.ts'
 
 export interface Settled {
   /** By row id: the rows that were not ours. */
   lost: Record<string, true>
-  /** By the server's clock, when the first message that this put back or unblocked is due. */
-  firstDue: number | null
+  /** When the first message that this put back or unblocked is due. */
+  firstDue: Due | null
 }
 
 const SETTLE = `
