@@ -12,7 +12,7 @@ async function bundle(entry) {
   const { outputFiles } = await build({
     entryPoints: [fileURLToPath(new URL(entry, CLIENT))],
     tsconfig: fileURLToPath(new URL('../tsconfig.dashboard.json', import.meta.url)),
-    target: ['chrome123', 'firefox121', 'safari17.5'],
+    target: ['chrome123', 'firefox124', 'safari17.5'],
     bundle: true,
     minify: true,
     write: false,

@@ -70,9 +70,7 @@ export async function withSql(target, work) {
 
 /** The last hour's letters are written to the store. The newest of each cause fails for real, through the queue. */
 export async function stageIncident(target, counts) {
-  const letters = Object.entries(counts).flatMap(([consumer, count]) =>
-    Array.from({ length: count - 1 }, () => letterOf(consumer)),
-  )
+  const letters = Object.entries(counts).flatMap(([consumer, count]) => lettersOf(consumer, count - 1))
   await record(target, letters)
   await withSql(target, async (sql) => {
     await sql`
@@ -88,3 +86,5 @@ export async function stageIncident(target, counts) {
   await target.call('inject-event', JSON.stringify(Object.keys(counts).map(eventOf)))
   await expect.poll(() => target.count()).toBe(letters.length + Object.keys(counts).length)
 }
+
+export const lettersOf = (consumer, count) => Array.from({ length: count }, () => letterOf(consumer))

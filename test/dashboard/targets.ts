@@ -5,10 +5,10 @@ import { createDatabase } from '../support/database.ts'
 import { startWorker } from '../support/workerd.ts'
 import { BASE_PATH, createBilling, TOKEN } from './billing.ts'
 
-export async function startOnNode({ databaseUrl, port = 0 } = {}) {
-  databaseUrl ??= await createDatabase()
+export async function startOnNode() {
+  const databaseUrl = await createDatabase()
   const { options, routes } = createBilling()
-  const service = createService({ ...options, routes, port, database: databaseUrl, queues: [{ name: 'billing' }] })
+  const service = createService({ ...options, routes, port: 0, database: databaseUrl, queues: [{ name: 'billing' }] })
   await service.start()
   return describeTarget(new URL(service.url).origin, databaseUrl, () => service.stop())
 }

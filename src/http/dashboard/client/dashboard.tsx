@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import type { DeadLetterFilter } from '../../api.ts'
+
 import { Confirm } from './actions/confirm.tsx'
 import { Progress } from './actions/progress.tsx'
 import { useActions } from './actions/use-actions.ts'
@@ -14,11 +14,12 @@ import { usePages } from './letters/pages.ts'
 import { useLive } from './live.ts'
 import { Causes } from './overview/causes.tsx'
 import { loadOverview } from './overview/load.ts'
+import { Nothing, Unloaded } from './overview/nothing.tsx'
 import { Failures, Queues } from './overview/summary.tsx'
 import { useResource } from './resource.ts'
 import { Button } from './ui/button.tsx'
-import { Empty, Problem, Skeleton } from './ui/states.tsx'
-import { isNarrowed, navigate, UNFILTERED, useView } from './view.ts'
+import { Problem, Skeleton } from './ui/states.tsx'
+import { useView } from './view.ts'
 
 export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): void }): VNode {
   const { letter: openLetter, ...filter } = useView()
@@ -44,7 +45,10 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
 
   const problem = stats.error ?? overview.error ?? pages.error
   const cause = overview.data?.causes.find(({ group }) => group === filter.group)?.error
-  const progress = job && <Progress client={client} job={job} stats={stats.data} onClose={dismiss} />
+  const retry = <Button onClick={() => setRetries(retries + 1)}>Try again</Button>
+  const progress = job && (
+    <Progress client={client} job={job} stats={stats.error ? undefined : stats.data} onClose={dismiss} />
+  )
 
   return (
     <>
@@ -55,22 +59,22 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
           <StatusTabs filter={filter} />
         </div>
         <Filters filter={filter} queues={stats.data?.queues.map(({ name }) => name) ?? []} cause={cause} />
-        {problem && (
-          <Problem message={problem}>
-            <Button onClick={() => setRetries(retries + 1)}>Try again</Button>
-          </Problem>
-        )}
+        {problem && overview.data && <Problem message={problem}>{retry}</Problem>}
         <div class="results" aria-busy={overview.stale}>
-          <div class="summary">
-            {overview.data && total ? (
-              <Failures overview={overview.data} filter={filter} />
-            ) : (
-              <div class="card">
-                {overview.data || problem ? <Nothing filter={filter} known={total === 0} /> : <Skeleton rows={6} />}
-              </div>
-            )}
-            {(stats.data || !stats.error) && <Queues queues={stats.data?.queues} />}
-          </div>
+          {overview.data && total ? (
+            <Failures overview={overview.data} filter={filter} />
+          ) : (
+            <div class="card failures">
+              {overview.data ? (
+                <Nothing filter={filter} />
+              ) : problem ? (
+                <Unloaded reason={problem}>{retry}</Unloaded>
+              ) : (
+                <Skeleton rows={5} />
+              )}
+            </div>
+          )}
+          <Queues queues={stats.data?.queues} failing={!!stats.error} />
           {overview.data && !!total && <Causes overview={overview.data} filter={filter} propose={propose} />}
           {total !== 0 && (pages.letters || !pages.error) && (
             <LetterList pages={pages} filter={filter} total={total} cause={cause} propose={propose} />
@@ -91,34 +95,5 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
       )}
       {proposal && <Confirm client={client} proposal={proposal} onConfirm={confirm} onCancel={cancel} />}
     </>
-  )
-}
-
-/** `known` is false when the question went unanswered, which must never look like good news. */
-function Nothing({ filter, known }: { filter: DeadLetterFilter; known: boolean }): VNode {
-  if (!known) {
-    return (
-      <Empty icon="alert" title="The letters could not be loaded">
-        <p>This says nothing about how many there are. The message above gives the reason.</p>
-      </Empty>
-    )
-  }
-  if (isNarrowed(filter)) {
-    return (
-      <Empty icon="search" title="No letters match">
-        <p>They may have been replayed or discarded, or the filters may be too narrow.</p>
-        <Button onClick={() => navigate(UNFILTERED)}>Clear the filters</Button>
-      </Empty>
-    )
-  }
-  const { status = 'dead' } = filter
-  return (
-    <Empty icon="check" title={`No ${status === 'all' ? 'dead' : status} letters`}>
-      <p>
-        {status === 'dead' || status === 'all'
-          ? 'Nothing needs you. A message that fails for good appears here with its reason.'
-          : `A ${status} letter stays here until it is purged.`}
-      </p>
-    </Empty>
   )
 }

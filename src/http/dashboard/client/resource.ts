@@ -7,7 +7,7 @@ export interface Resource<Data> {
   readonly stale: boolean
 }
 
-export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
+const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
 
 /**
  * Loads at once when `question` changes. When only `revision` does, it loads again after the load under way and a rest

@@ -10,6 +10,7 @@ const SHORTCUTS = [
   ['x', 'Select the letter'],
   ['r', 'Replay'],
   ['d', 'Discard'],
+  ['s', 'Stop or resume'],
   ['e', 'Edit the open letter'],
   ['Esc', 'Close'],
 ] as const

@@ -24,7 +24,11 @@ export function SignIn({ notice, onAccepted }: { notice?: string; onAccepted(tok
       }).info()
       onAccepted(token)
     } catch (error) {
-      setProblem(refused ? 'The service did not accept this token.' : (error as Error).message)
+      setProblem(
+        refused
+          ? 'The service did not accept this token. If it has no ADMIN_TOKEN, it accepts none.'
+          : (error as Error).message,
+      )
       setBusy(false)
       field.current?.select()
     }

@@ -27,7 +27,7 @@ export function Confirm({ client, proposal, onConfirm, onCancel }: ConfirmProps)
   const scope = request.filter ? describe(request.filter, cause) : cause ? describe({ group: cause }) : []
 
   return (
-    <Dialog look="modal" label={verb} light onDismiss={onCancel}>
+    <Dialog look="modal" label={verb} onDismiss={onCancel}>
       <h2 aria-live="polite">
         {error
           ? `Could not count what to ${action}`

@@ -1,8 +1,5 @@
 import type { ActionRequest, ActionResult, Refusal } from '../../../api.ts'
 import type { Action, Client } from '../client.ts'
-import { pause } from '../resource.ts'
-
-const HELD_RETRY_MS = 1_000
 
 export interface Target {
   readonly request: Pick<ActionRequest, 'ids' | 'filter' | 'body'>
@@ -66,8 +63,7 @@ export class Job {
     try {
       while (this.state === 'running' && this.#cursor !== null) {
         this.#onChange()
-        if (this.waiting) await pause(HELD_RETRY_MS)
-        if (this.state === 'running') await this.#step()
+        await this.#step()
       }
     } catch (error) {
       this.error = (error as Error).message

@@ -15,6 +15,7 @@ import { Refusals } from './refusals.tsx'
 interface ProgressProps {
   client: Client
   job: Job
+  /** Absent while the service does not answer. */
   stats: Stats | undefined
   onClose(): void
 }
@@ -37,6 +38,7 @@ export function Progress({ client, job, stats, onClose }: ProgressProps): VNode 
         {state !== 'done' && (
           <Button
             look={state === 'stopped' ? 'primary' : undefined}
+            shortcut="s"
             onClick={() => (state === 'stopped' ? job.run() : job.stop())}
           >
             {state === 'stopped' ? 'Resume' : 'Stop'}
@@ -50,19 +52,19 @@ export function Progress({ client, job, stats, onClose }: ProgressProps): VNode 
       {state === 'done' && missed > 0 && <p>{plural(missed, 'other letter')} had been resolved in the meantime.</p>}
       {job.error && <Problem message={job.error} />}
       <Refusals refused={refused} heading="left unchanged" />
-      {action === 'replay' && count > 0 && <Aftermath client={client} since={newSince} stats={stats} />}
+      {action === 'replay' && count > 0 && stats && <Aftermath client={client} since={newSince} stats={stats} />}
     </section>
   )
 }
 
 /** Whether the fix works: what still waits in the queues, and what has failed since the replay began. */
-function Aftermath({ client, since, stats }: { client: Client; since?: string; stats?: Stats }): VNode {
-  const { data } = useResource((signal) => client.groups({ since }, signal), since, stats)
-  const failed = data?.total
+function Aftermath({ client, since, stats }: { client: Client; since?: string; stats: Stats }): VNode {
+  const { data, error } = useResource((signal) => client.groups({ since }, signal), since, stats)
+  const failed = error ? undefined : data?.total
   return (
     <p class="aftermath row wrap">
-      {stats?.ready != null && (
-        <span class="grow">{number(stats.ready + (stats.delayed ?? 0) + (stats.inFlight ?? 0))} in the queues</span>
+      {stats.ready !== null && (
+        <span class="grow">{number(stats.ready + (stats.delayed ?? 0) + (stats.inFlight ?? 0))} still queued</span>
       )}
       {failed === 0 && <span class="muted">No new dead letters so far</span>}
       {!!failed && (

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
 import type { StoredBody } from '../../../../ports/dead-letter.ts'
+import { bodyBytes, formatHex, formatJson, formatText, isJson } from '../../body-format.ts'
 import { size, visible } from '../format.ts'
 import { Button, CopyButton } from '../ui/button.tsx'
-import { bodyBytes, formatHex, formatJson, formatText, isJson } from './body-format.ts'
 
 export function Body({ title, stored, fileName }: { title: string; stored: StoredBody; fileName: string }): VNode {
   const { body, body_encoding, content_type } = stored

@@ -12,7 +12,7 @@ import { Link } from '../ui/link.tsx'
 import { Problem, Skeleton } from '../ui/states.tsx'
 import { navigate, UNFILTERED } from '../view.ts'
 import { Body } from './body.tsx'
-import { Editor, firstDraft } from './editor.tsx'
+import { Editor, finalDraft, firstDraft } from './editor.tsx'
 import { ErrorChain, errorText } from './error-chain.tsx'
 import { Facts, History } from './facts.tsx'
 
@@ -69,7 +69,7 @@ export function LetterDetail({ client, id, revision, neighbours, propose, childr
         <CopyButton icon="link" label="Copy a link to this letter" text={location.href} />
         <Button look="quiet" icon="close" label="Close" onClick={close} />
       </header>
-      <div class="content" key={id}>
+      <div class="content" tabIndex={-1} autofocus>
         {error && <Problem message={error} />}
         {!letter && !error && <Skeleton rows={8} />}
         {letter && <Failure letter={letter} />}
@@ -88,7 +88,11 @@ export function LetterDetail({ client, id, revision, neighbours, propose, childr
                 icon="replay"
                 disabled={!propose}
                 onClick={() =>
-                  propose?.({ action: 'replay', request: { ids: [id], body: draft }, cause: letter.error })
+                  propose?.({
+                    action: 'replay',
+                    request: { ids: [id], body: finalDraft(letter, draft) },
+                    cause: letter.error,
+                  })
                 }
               >
                 Replay with this body

@@ -1,12 +1,17 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import type { DeadLetter } from '../../../api.ts'
-import { formatJson, isJson, jsonFault } from './body-format.ts'
+import { formatJson, isJson, jsonFault } from '../../body-format.ts'
 
 export function firstDraft({ body, body_encoding }: DeadLetter): string {
   if (body_encoding === 'base64') return ''
   const formatted = isJson(body) ? formatJson(body) : undefined
   return formatted?.whole ? formatted.pieces.map(({ text }) => text).join('') : body
+}
+
+/** A text field turns every line end into LF. A body that had only CRLF gets them back. */
+export function finalDraft({ body }: DeadLetter, draft: string): string {
+  return body.includes('\r\n') && !/(?<!\r)\n/.test(body) ? draft.replace(/\r?\n/g, '\r\n') : draft
 }
 
 export function Editor(props: { letter: DeadLetter; draft: string; onChange(draft: string): void }): VNode {
@@ -15,6 +20,7 @@ export function Editor(props: { letter: DeadLetter; draft: string; onChange(draf
   useLayoutEffect(() => {
     field.current?.setSelectionRange(0, 0)
     field.current?.focus()
+    field.current?.parentElement?.scrollIntoView({ block: 'nearest' })
   }, [])
   const fault = useMemo(() => jsonFault(draft), [draft])
   return (

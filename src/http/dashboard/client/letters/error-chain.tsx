@@ -2,6 +2,7 @@ import type { VNode } from 'preact'
 import type { ErrorDetail } from '../../../api.ts'
 import { visible } from '../format.ts'
 
+const FRAMES_AT_FIRST = 5
 const FRAME = /^\s+at /
 const FOREIGN_FRAME = /node_modules|\bnode:|<anonymous>\)?$/
 
@@ -32,14 +33,22 @@ export function ErrorChain({ error, relation }: { error: ErrorDetail; relation?:
 function Frames({ stack }: { stack: string }): VNode {
   const lines = stack.split('\n')
   const firstFrame = lines.findIndex((line) => FRAME.test(line))
+  const frames = lines.slice(Math.max(firstFrame, 0)).map((line, index) => (
+    <div key={index} class={FOREIGN_FRAME.test(line) ? 'muted' : ''}>
+      {visible(line.trim())}
+    </div>
+  ))
+  const folded = frames.length > FRAMES_AT_FIRST + 1 ? frames.splice(FRAMES_AT_FIRST) : []
   return (
-    <pre class="frames">
-      {lines.slice(Math.max(firstFrame, 0)).map((line, index) => (
-        <span key={index} class={FOREIGN_FRAME.test(line) ? 'muted' : ''}>
-          {visible(line.trim())}
-        </span>
-      ))}
-    </pre>
+    <div class="frames">
+      {frames}
+      {folded.length > 0 && (
+        <details>
+          <summary class="muted">{folded.length} more frames</summary>
+          {folded}
+        </details>
+      )}
+    </div>
   )
 }
 

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import type { DeadLetterFilter, LetterSummary } from '../../../api.ts'
 import type { Client } from '../client.ts'
 import type { Overview } from '../overview/load.ts'
@@ -33,6 +33,7 @@ export function usePages(
   const key = JSON.stringify(filter)
   const [place, setPlace] = useState<Place>({ key, trail: [] })
   const [reloads, setReloads] = useState(0)
+  useEffect(() => setPlace({ key, trail: [] }), [key])
   const trail = place.key === key ? place.trail : []
   const { cursor, skipped = 0 } = trail.at(-1) ?? {}
 

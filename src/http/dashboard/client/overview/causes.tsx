@@ -6,25 +6,25 @@ import { number, visible } from '../format.ts'
 import { Button } from '../ui/button.tsx'
 import { Ago, Reason } from '../ui/labels.tsx'
 import { Link } from '../ui/link.tsx'
-import { colourOf } from './chart.tsx'
+import { colourClass } from './colours.ts'
 import type { Overview } from './load.ts'
 
 const SHOWN_AT_FIRST = 5
 
 export function Causes(props: { overview: Overview; filter: DeadLetterFilter; propose?: Propose }): VNode {
   const { overview, filter, propose } = props
-  const { causes, total } = overview
+  const { causes, colours, total } = overview
   const [expanded, setExpanded] = useState(false)
   return (
     <section class="card causes" aria-label="Causes">
       <header>
         <h2>Causes</h2>
-        <span class="muted wide">The same failure, whatever ids and numbers its message holds</span>
+        <span class="muted wide">Open one to read its latest stack</span>
       </header>
       <ul>
         {causes.slice(0, expanded ? undefined : SHOWN_AT_FIRST).map((cause, rank) => (
           <li key={cause.group} data-row>
-            <i class={`swatch ${colourOf(rank)}`} />
+            <i class={`swatch ${colourClass(colours, rank)}`} />
             <div class="what">
               <Link class="error clamp" to={{ letter: cause.latest_id }} title="Open its latest letter" data-step>
                 {visible(cause.error)}
@@ -32,17 +32,17 @@ export function Causes(props: { overview: Overview; filter: DeadLetterFilter; pr
               <p class="row wrap muted">
                 <Reason reason={cause.reason} />
                 <span>
-                  First <Ago time={cause.first_seen} />
+                  Began <Ago time={cause.first_seen} />
                 </span>
                 <span class="clip">
-                  Last <Ago time={cause.last_seen} />, on {visible(cause.topic)}
+                  Latest <Ago time={cause.last_seen} /> on {visible(cause.topic)}
                 </span>
               </p>
             </div>
             <Link class="share" to={{ group: cause.group }} title="Show only this cause">
-              <b>{number(cause.count)}</b> <span class="muted">{cause.count === 1 ? 'letter' : 'letters'}</span>
+              <b>{number(cause.count)}</b> <span class="link">{cause.count === 1 ? 'letter' : 'letters'}</span>
               <span class="track">
-                <i class={colourOf(rank)} style={{ width: `${(cause.count / total) * 100}%` }} />
+                <i class={colourClass(colours, rank)} style={{ width: `${(cause.count / total) * 100}%` }} />
               </span>
             </Link>
             <div class="row">

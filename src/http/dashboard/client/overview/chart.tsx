@@ -1,24 +1,23 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { compact, day, dayAndMinute, minute, number, plural, visible } from '../format.ts'
+import { compact, dayAndMinute, number, plural, visible } from '../format.ts'
 import { navigate } from '../view.ts'
-import { type Bar, COLOURED_CAUSES, type Overview, sum } from './load.ts'
+import { roundUp, ticksBetween } from './axes.ts'
+import { COLOURED_CAUSES, colourClass } from './colours.ts'
+import { type Bar, type Overview, sum } from './load.ts'
 
-const DAY_MS = 86_400_000
 const KEY_STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 }
-
-export const colourOf = (rank: number): string => `series-${Math.min(rank, COLOURED_CAUSES)}`
 
 /** Stacked bars. The pointer or the arrow keys read one; a click, a drag or Enter narrows the view to that time. */
 export function Chart({ overview }: { overview: Overview }): VNode {
-  const { bars, barMs } = overview
+  const { bars, barMs, colours } = overview
   const [pointed, setPointed] = useState<number>()
   const [anchor, setAnchor] = useState<number>()
   const ceiling = roundUp(Math.max(...bars.map(({ count }) => count)))
   const at = Math.min(pointed ?? bars.length, bars.length - 1)
   const [from, to] = [Math.min(anchor ?? at, at), Math.max(anchor ?? at, at)]
   const bar = bars[at] as Bar
-  const place = (index: number): string => `${((index + 0.5) / bars.length) * 100}%`
+  const startOf = (index: number): number => (bars[0] as Bar).start + index * barMs
 
   function indexUnder(event: PointerEvent): number {
     const { left, width } = (event.currentTarget as Element).getBoundingClientRect()
@@ -31,7 +30,7 @@ export function Chart({ overview }: { overview: Overview }): VNode {
   }
 
   function narrow(): void {
-    const time = (index: number): string => new Date((bars[0] as Bar).start + index * barMs).toISOString()
+    const time = (index: number): string => new Date(startOf(index)).toISOString()
     if (bars.slice(from, to + 1).some(({ count }) => count > 0)) navigate({ since: time(from), until: time(to + 1) })
     leave()
   }
@@ -44,8 +43,6 @@ export function Chart({ overview }: { overview: Overview }): VNode {
     event.preventDefault()
   }
 
-  const stride = Math.ceil(bars.length / 6)
-  const tick = barMs >= DAY_MS || barMs * stride >= DAY_MS ? day : barMs * bars.length > DAY_MS ? dayAndMinute : minute
   return (
     <div class="chart">
       <div class="scale" aria-hidden="true">
@@ -77,38 +74,33 @@ export function Chart({ overview }: { overview: Overview }): VNode {
         {bars.map((each, index) => (
           <div key={each.start} class={pointed !== undefined && index >= from && index <= to ? 'bar pointed' : 'bar'}>
             {shares(each).map(([rank, count]) => (
-              <i key={rank} class={colourOf(rank)} style={{ height: `${(count / ceiling) * 100}%` }} />
+              <i key={rank} class={colourClass(colours, rank)} style={{ height: `${(count / ceiling) * 100}%` }} />
             ))}
           </div>
         ))}
-        {pointed !== undefined && (
-          <Reading bar={bar} overview={overview} side={at < bars.length / 2 ? 'end' : 'start'} />
-        )}
+        {pointed !== undefined && <Reading bar={bar} overview={overview} place={(at + 0.5) / bars.length} />}
       </div>
       <div class="ticks" aria-hidden="true">
-        {bars.map(
-          ({ start }, index) =>
-            index % stride === stride >> 1 && (
-              <span key={start} style={{ left: place(index) }}>
-                {tick(start)}
-              </span>
-            ),
-        )}
+        {ticksBetween(startOf(0), startOf(bars.length)).map(({ label, place }) => (
+          <span key={place} style={{ left: `${place * 100}%` }}>
+            {label}
+          </span>
+        ))}
       </div>
     </div>
   )
 }
 
-function Reading({ bar, overview, side }: { bar: Bar; overview: Overview; side: string }): VNode {
+function Reading({ bar, overview, place }: { bar: Bar; overview: Overview; place: number }): VNode {
   return (
-    <div class={`reading ${side}`}>
+    <div class="reading" style={place < 0.5 ? { left: `${place * 100}%` } : { right: `${(1 - place) * 100}%` }}>
       <p class="row">
         <b class="grow">{dayAndMinute(bar.start)}</b>
         <b>{number(bar.count)}</b>
       </p>
       {shares(bar).map(([rank, count]) => (
         <p key={rank} class="row">
-          <i class={`swatch ${colourOf(rank)}`} />
+          <i class={`swatch ${colourClass(overview.colours, rank)}`} />
           <span class="grow clip muted">
             {visible((rank < COLOURED_CAUSES && overview.causes[rank]?.error) || 'Other causes')}
           </span>
@@ -123,11 +115,4 @@ function Reading({ bar, overview, side }: { bar: Bar; overview: Overview; side: 
 function shares({ count, parts }: Bar): [number, number][] {
   const all: [number, number][] = [...parts.entries(), [COLOURED_CAUSES, count - sum(parts)]]
   return all.filter(([, share]) => share > 0)
-}
-
-/** A round top for the scale, whose half is a whole number. */
-function roundUp(highest: number): number {
-  const half = Math.max(highest / 2, 1)
-  const magnitude = 10 ** Math.floor(Math.log10(half))
-  return 2 * Math.ceil(half / magnitude) * magnitude
 }

@@ -1,8 +1,7 @@
 import type { DeadLetterFilter, DeadLetterGroup } from '../../../api.ts'
 import type { Client } from '../client.ts'
+import { assignColours, COLOURED_CAUSES } from './colours.ts'
 
-/** The largest causes have a colour each, and the rest share one. */
-export const COLOURED_CAUSES = 4
 const FEWEST_BARS = 30
 
 export interface Bar {
@@ -16,6 +15,7 @@ export interface Overview {
   readonly total: number
   /** The largest first. There may be more. */
   readonly causes: readonly DeadLetterGroup[]
+  readonly colours: readonly number[]
   readonly barMs: number
   readonly bars: readonly Bar[]
 }
@@ -24,8 +24,9 @@ export const sum = (counts: readonly number[]): number => counts.reduce((total, 
 
 export async function loadOverview(client: Client, filter: DeadLetterFilter, signal: AbortSignal): Promise<Overview> {
   const { groups: causes, total } = await client.groups(filter, signal)
-  const coloured = causes.length > 1 ? causes.slice(0, COLOURED_CAUSES).map(({ group }) => group) : []
-  const { bucket_ms: barMs, buckets } = await client.timeline({ ...filter, split: coloured.join() }, signal)
+  const coloured = causes.slice(0, COLOURED_CAUSES).map(({ group }) => group)
+  const split = coloured.length > 1 ? coloured.join() : undefined
+  const { bucket_ms: barMs, buckets } = await client.timeline({ ...filter, split }, signal)
   const bars: Bar[] = buckets.map(({ start, count, groups }) => ({
     start: Date.parse(start),
     count,
@@ -36,5 +37,5 @@ export async function loadOverview(client: Client, filter: DeadLetterFilter, sig
   while (!filter.since && bars[0] && bars.length < FEWEST_BARS) {
     bars.unshift({ start: bars[0].start - barMs, count: 0, parts: [] })
   }
-  return { total, causes, barMs, bars }
+  return { total, causes, colours: assignColours(coloured), barMs, bars }
 }

@@ -24,13 +24,14 @@ export function Failures({ overview, filter }: { overview: Overview; filter: Dea
   )
 }
 
-export function Queues({ queues }: { queues?: readonly QueueStats[] }): VNode {
+export function Queues({ queues, failing }: { queues?: readonly QueueStats[]; failing: boolean }): VNode {
   return (
     <section class="card queues" aria-label="Queues">
       <header>
         <h2>Queues</h2>
+        {failing && <span class="caution">{queues ? 'Not up to date' : 'Unknown'}</span>}
       </header>
-      {!queues && <Skeleton rows={3} />}
+      {!queues && !failing && <Skeleton rows={3} />}
       {queues?.length === 0 && <p class="note muted">This service consumes no queue.</p>}
       <ul>
         {queues?.map(({ name, kind, depth, dead }) => (

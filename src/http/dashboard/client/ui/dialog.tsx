@@ -37,7 +37,7 @@ export function Dialog({ label, look, onDismiss, light, children }: DialogProps)
       onCancel={dismiss}
       onMouseDown={(event) => light && event.target === dialog.current && dismiss(event)}
     >
-      <div tabIndex={-1}>{children}</div>
+      <div>{children}</div>
     </dialog>
   )
 }

@@ -1,4 +1,4 @@
-import type { StoredBody } from '../../../../ports/dead-letter.ts'
+import type { StoredBody } from '../../ports/dead-letter.ts'
 
 // Past these a browser takes seconds to lay the text out. The whole body is always there to copy or download.
 const MOST_CHARACTERS = 100_000
