@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 export PATH="$PWD/.toolchain/node/bin:$PWD/.toolchain/postgresql/bin:$PWD/node_modules/.bin:$PATH"
-export WRANGLER_SEND_METRICS=false CLOUDFLARE_CF_FETCH_ENABLED=false AWS_EC2_METADATA_DISABLED=true
+export WRANGLER_SEND_METRICS=false WRANGLER_HIDE_BANNER=true CLOUDFLARE_CF_FETCH_ENABLED=false AWS_EC2_METADATA_DISABLED=true
 
 has() { command -v "$1" >/dev/null; }
 
