@@ -10,7 +10,7 @@ const REFUSABLE = {
 }
 
 /** What depends on how the service is started. Each test has a copy of its own. */
-export function startUp({ lacks, launch, needing }) {
+export function startUp({ info, lacks, launch, needing }) {
   async function start(variables) {
     const app = await launch(variables)
     onTestFinished(app.stop)
@@ -56,6 +56,17 @@ export function startUp({ lacks, launch, needing }) {
       await app.untilActivity(project_id, 7)
       const runs = (await Promise.all(events.map(app.runs))).flat().sort((a, b) => a.started - b.started)
       for (const [index, run] of runs.entries()) expectWait(sent, run, Math.floor(index / 2) * 400)
+    })
+
+    test("on Cloudflare, one key's messages within a batch run one at a time", async ({ skip }) => {
+      skip(info.queue !== 'cloudflare' || !!lacks.control, 'only the local Cloudflare broker makes one send one batch')
+      const app = await start()
+      const [project_id, key] = [unique('project'), unique('key')]
+      const events = Array.from({ length: 4 }, () => probe({ project_id, sleep_ms: 100 }, { key }))
+      await app.inject(events)
+      await app.untilActivity(project_id, 4)
+      const runs = (await Promise.all(events.map(app.runs))).flat()
+      for (const index of [1, 2, 3]) expectWait(runs[index - 1], runs[index], 0)
     })
 
     // A Worker has no start: it builds its options in each invocation, and fails that.

@@ -29,5 +29,7 @@ export async function activityService(env: NodeJS.ProcessEnv): Promise<Service> 
 async function queueOf({ SQS_QUEUE, SQS_WAIT_TIME }: NodeJS.ProcessEnv): Promise<QueueEntry<Deps>> {
   if (!SQS_QUEUE) return { name: 'events' }
   const [{ SqsQueue }, { SQSClient }] = await Promise.all([import('settleq/aws'), import('@aws-sdk/client-sqs')])
-  return { adapter: new SqsQueue(SQS_QUEUE, new SQSClient(), { waitTime: SQS_WAIT_TIME }), codec: envelope() }
+  // Or the SDK would prefer the host in the queue's URL to AWS_ENDPOINT_URL.
+  const client = new SQSClient({ useQueueUrlAsEndpoint: false })
+  return { adapter: new SqsQueue(SQS_QUEUE, client, { waitTime: SQS_WAIT_TIME }), codec: envelope() }
 }
