@@ -31,7 +31,7 @@ export function hasDatabase(options: PlaceOptions): boolean {
 /** The default folder counts only once a service has made it, so that a forgotten flag does not start a new one. */
 export function databaseSpec(options: PlaceOptions): string {
   const spec = namedDatabase(options) ?? `embedded:${DEFAULT_FOLDER}`
-  if (spec.startsWith('memory:')) {
+  if (spec.trim() === 'memory:') {
     throw new SettleqError('INVALID_OPTION', 'A memory database lives inside its service. Reach it with --url.')
   }
   if (hasDatabase(options)) return spec

@@ -32,6 +32,10 @@ async function withLetters(payloads) {
   return { service, viaUrl, direct: { DATABASE_URL: url }, bodies: () => takeBodies(service.database.queue('events')) }
 }
 
+function recordFromElsewhere(service, message, queue = 'events', error = 'no') {
+  return service.database.deadLetters.record([buildDeadLetter({ queue, message, reason: 'permanent', error })])
+}
+
 describe.each(['direct', 'viaUrl'])('%s', (way) => {
   test('see the causes, read one, replay it alone, and clear up the rest', async () => {
     const place = await withLetters(['no user 17', 'no user 4711', 'no user 8', 'card declined'])
@@ -87,9 +91,7 @@ test('more letters than a page are listed, exported and replayed; a closed pipe 
 test("another broker's letter is not replayed into the database's queue of the same name", async () => {
   const { service, direct: env, bodies } = await withLetters(['from here'])
   const message = { id: 'elsewhere', body: 'from elsewhere', attempt: 1 }
-  await service.database.deadLetters.record([
-    buildDeadLetter({ queue: 'events', message, reason: 'permanent', error: 'no' }),
-  ])
+  await recordFromElsewhere(service, message)
 
   expect(await cliJson(['dead', 'replay', '--all', '--yes'], { env })).toMatchObject({
     code: 1,
@@ -103,9 +105,7 @@ test("another broker's letter is not replayed into the database's queue of the s
 test('no command prints a control character, and JSON still holds the exact text', async () => {
   const { service, direct: env } = await withLetters([`forged${HOSTILE}\n99 row`])
   const message = { id: HOSTILE, body: HOSTILE, attempt: 1, key: HOSTILE }
-  await service.database.deadLetters.record([
-    buildDeadLetter({ queue: HOSTILE, message, reason: 'permanent', error: HOSTILE }),
-  ])
+  await recordFromElsewhere(service, message, HOSTILE, HOSTILE)
 
   for (const command of ['list', 'groups', 'show 1', 'show 2', 'export', 'export --format csv', 'replay 2 --yes']) {
     const { stdout, stderr } = await cli(['dead', ...command.split(' ')], { env })
@@ -114,6 +114,20 @@ test('no command prints a control character, and JSON still holds the exact text
     if (!command.includes('csv')) expect(stdout, command).not.toMatch(/^99 row/m)
   }
   expect((await cliJson(['dead', 'show', '2'], { env })).body).toBe(HOSTILE)
+})
+
+test('an export is not sent as if it held events', async () => {
+  const { direct: env, bodies } = await withLetters(['a'])
+  const { stdout: input } = await cli(['dead', 'export'], { env })
+  expect((await cli(['send', '-'], { env, input })).stderr).toContain('line 1: this is a dead letter')
+  expect(await bodies()).toEqual([])
+})
+
+test('a deeply nested body is shown as it is', async () => {
+  const { service, direct: env } = await withLetters([])
+  const message = { id: 'deep', body: '['.repeat(20_000) + ']'.repeat(20_000), attempt: 1 }
+  await recordFromElsewhere(service, message)
+  expect((await cli(['dead', 'show', '1'], { env })).stdout).toContain(message.body)
 })
 
 test('a CSV export holds no formula', async () => {
@@ -163,9 +177,7 @@ describe('nothing is changed unasked', () => {
     await expect.poll(() => screen).toMatch(/Discard 2 letters at .*\[y\/N]/)
 
     const message = { id: 'late', body: 'after the count', attempt: 1 }
-    await service.database.deadLetters.record([
-      buildDeadLetter({ queue: 'events', message, reason: 'permanent', error: 'no' }),
-    ])
+    await recordFromElsewhere(service, message)
     terminal.stdin.write(answer)
     expect((await once(terminal, 'close'))[0]).toBe(exitCode)
     expect((await service.stats()).dead).toBe(left)

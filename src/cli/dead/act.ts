@@ -23,7 +23,7 @@ interface Tally {
 const WORDS = {
   replay: { ask: 'Replay', done: 'Replayed' },
   discard: { ask: 'Discard', done: 'Discarded' },
-  purge: { ask: 'Delete for good', done: 'Deleted' },
+  purge: { ask: 'Permanently delete', done: 'Deleted' },
 }
 const REFUSALS_KEPT = 1_000
 const REFUSALS_SHOWN = 10

@@ -1,12 +1,9 @@
-import { applyEdits, format } from 'jsonc-parser'
 import type { DeadLetterDetail, ErrorDetail } from '../../http/api.ts'
+import { formatJson, isJson } from '../../http/dashboard/body-format.ts'
 import { withApi } from '../api.ts'
 import type { PlaceOptions } from '../place.ts'
 import { table } from '../table.ts'
 import { oneLine, report } from '../terminal.ts'
-
-// Indenting a deeply nested body makes it far longer.
-const LARGEST_FORMATTED_BODY = 10_000
 
 export async function show(id: string, options: PlaceOptions & { json?: boolean }): Promise<void> {
   const letter = await withApi(options, (api) => api.get<DeadLetterDetail>(`dead-letters/${encodeURIComponent(id)}`))
@@ -66,15 +63,10 @@ function describeChain({ name, message, code, stack = '', cause, errors = [] }: 
   ].join('\n')
 }
 
-/** Only white space changes, so every number keeps its digits. */
+/** A body too large to indent is shown whole, as it is. */
 function formatBody(body: string): string {
-  if (body.length > LARGEST_FORMATTED_BODY) return body
-  try {
-    JSON.parse(body)
-  } catch {
-    return body
-  }
-  return applyEdits(body, format(body, undefined, { insertSpaces: true, tabSize: 2, eol: '\n' }))
+  const formatted = isJson(body) ? formatJson(body) : undefined
+  return formatted?.whole ? formatted.pieces.map(({ text }) => text).join('') : body
 }
 
 /** Also keeps a line of a body or an error from passing for one of ours. */

@@ -1,5 +1,5 @@
 import { stringify } from 'lossless-json'
-import { durationOption } from '../../core/options.ts'
+import { durationOption, isRecord } from '../../core/options.ts'
 import { sendEvents, type Target } from '../../core/producer.ts'
 import { invalidFile } from '../../native/resources/files.ts'
 import { type NewEvent, SendError, type SendReceipt, SettleqError, type Sink } from '../../ports/index.ts'
@@ -52,6 +52,7 @@ function check(input: Input, target: Target, options: SendFileOptions): Promise<
   return withProgress(async (show) => {
     let count = 0
     for await (const batch of batches(input, options)) {
+      if (!options.topic) refuseExport(input, batch)
       await sendBatch({ ...target, sink }, batch, options).catch((error) => {
         throw atItsLine(error, input, batch)
       })
@@ -62,6 +63,12 @@ function check(input: Input, target: Target, options: SendFileOptions): Promise<
   }).catch((error) => {
     throw withOutcome(error, 'Nothing was sent.')
   })
+}
+
+/** An exported letter has a topic and an event id, so it would pass for an event that has lost its payload. */
+function refuseExport(input: Input, batch: readonly JsonRecord[]): void {
+  const letter = batch.find(({ value }) => isRecord(value) && 'body_hash' in value && !('payload' in value))
+  if (letter) throw invalidFile(input.name, letter.line, 'this is a dead letter. Use `settleq dead replay`.')
 }
 
 async function deliver(input: Input, target: Target, total: number, options: SendFileOptions): Promise<Delivered> {
