@@ -2,7 +2,7 @@
 import type { Database, ErrorCode, QueueDepth } from '../ports/index.ts'
 
 export type * from '../core/triage/types.ts'
-export type { DeadLetter, DeadLetterGroup, ErrorDetail, LetterSummary, StoredLetter } from '../ports/index.ts'
+export type { DeadLetter, DeadLetterGroup, ErrorDetail, LetterSummary } from '../ports/index.ts'
 
 /** The body of every response with a status from 400. */
 export interface ApiError {

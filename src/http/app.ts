@@ -14,7 +14,7 @@ import { Metrics } from './metrics.ts'
 import type { AppContext, AppEnv, AppOptions } from './options.ts'
 import { readStats } from './stats.ts'
 
-export interface HttpApp {
+interface HttpApp {
   /** It never rejects. */
   readonly fetch: (request: Request) => Promise<Response>
 }

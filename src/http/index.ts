@@ -1,6 +1,5 @@
-export { createApp, type HttpApp } from './app.ts'
-export { requireToken } from './gate.ts'
+export { createApp } from './app.ts'
 export { Metrics } from './metrics.ts'
-export type { AppOptions, AppQueue } from './options.ts'
+export type { AppOptions } from './options.ts'
 export { type HttpSettings, resolveHttp } from './settings.ts'
 export { readStats } from './stats.ts'

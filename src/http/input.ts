@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
-import { isSafeNumber, LosslessNumber, parse } from 'lossless-json'
+import { LosslessNumber, parse } from 'lossless-json'
 import { exactText } from '../core/body.ts'
 import { badRequest } from '../core/triage/requests.ts'
 import { explain } from '../core/triage/resend.ts'
@@ -28,13 +28,13 @@ export async function readBytes(c: AppContext): Promise<Uint8Array> {
   return new Uint8Array(await c.req.arrayBuffer())
 }
 
-/** Whatever the content type, since `curl -d` calls everything a form. Long numbers keep their digits. */
+/** Whatever the content type, since `curl -d` calls everything a form. Numbers keep their digits. */
 export async function readJson(c: AppContext): Promise<unknown> {
   const text = exactText(await readBytes(c))
   if (text === undefined) throw badRequest('The body is not UTF-8 text.')
   try {
     return parse(text.replace(/^\uFEFF/, ''), null, {
-      parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : new LosslessNumber(digits)),
+      parseNumber: (digits) => (String(Number(digits)) === digits ? Number(digits) : new LosslessNumber(digits)),
       onDuplicateKey: ({ newValue }) => newValue,
     })
   } catch (error) {

@@ -7,7 +7,8 @@ const RAW = '/internal/probes/queue-raw'
 
 test('events go to the queue named, with their ids filled in and their digits kept', async () => {
   const { post, events, mail } = serve()
-  const payload = '{"big":12345678901234567890,"fine":0.12345678901234567890123,"__proto__":{"a":1}}'
+  const payload =
+    '{"big":12345678901234567890,"round":1000000000000000000000,"price":10.50,"fine":0.12345678901234567890123,"__proto__":{"a":1}}'
   const { status, body } = await post(
     `${INJECT}?queue=mail&delay=2s`,
     `\uFEFF[{"topic":"a","payload":${payload}},\r\n{"topic":"b","event_id":"e"}]`,

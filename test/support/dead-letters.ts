@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto'
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { convertV4MiniflareOptions, Miniflare } from 'miniflare'
 import { systemClock } from '../../src/core/clock.ts'
 import { buildDeadLetter } from '../../src/core/dead-letter.ts'
 import { d1Database } from '../../src/d1/index.ts'
 import { memoryDatabase } from '../../src/memory/database.ts'
+import { embeddedDatabase } from '../../src/native/embedded/index.ts'
 import { postgresDatabase } from '../../src/postgres/index.ts'
 import { createDatabase } from './database.ts'
 
@@ -21,6 +25,24 @@ export async function startD1() {
   const options = { script, modules: true, host: '127.0.0.1', compatibilityDate: '2026-01-01', d1Databases: ['DB'] }
   const miniflare = new Miniflare(convertV4MiniflareOptions(options))
   return { binding: await miniflare.getD1Database('DB'), stop: () => miniflare.dispose() }
+}
+
+function onPostgres(database) {
+  const store = database.deadLetters
+  return {
+    database,
+    async empty() {
+      await database.query('delete from settleq.dead_letters')
+      return store
+    },
+    async recordAt(ms, letters) {
+      const last = await store.lastId()
+      await store.record(letters)
+      const backdate = 'update settleq.dead_letters set received_at = $1::text::timestamptz where id > $2::bigint'
+      await database.query(backdate, [new Date(ms).toISOString(), last])
+    },
+    stop: () => database.close(),
+  }
 }
 
 /** Each opens a store. `empty()` gives it with no letters, and `recordAt(ms, letters)` backdates them. */
@@ -42,23 +64,12 @@ export const STORES = {
     }
   },
 
-  async postgres() {
-    const database = postgresDatabase(await createDatabase())
-    const store = database.deadLetters
-    return {
-      database,
-      async empty() {
-        await database.query('delete from settleq.dead_letters')
-        return store
-      },
-      async recordAt(ms, letters) {
-        const last = await store.lastId()
-        await store.record(letters)
-        const backdate = 'update settleq.dead_letters set received_at = $1::text::timestamptz where id > $2::bigint'
-        await database.query(backdate, [new Date(ms).toISOString(), last])
-      },
-      stop: () => database.close(),
-    }
+  postgres: async () => onPostgres(postgresDatabase(await createDatabase())),
+
+  async embedded() {
+    const folder = mkdtempSync(join(tmpdir(), 'settleq-letters-'))
+    const opened = onPostgres(embeddedDatabase(folder))
+    return { ...opened, stop: () => opened.stop().finally(() => rmSync(folder, { recursive: true, force: true })) }
   },
 
   async d1() {

@@ -40,11 +40,6 @@ export interface DeadLetterList<Letter = StoredLetter> {
   next_cursor: string | null
 }
 
-export interface GroupsQuery extends DeadLetterFilter {
-  /** 1 to 1,000; by default 100. */
-  limit?: number
-}
-
 export interface GroupList {
   /** Largest first. */
   groups: DeadLetterGroup[]
@@ -64,11 +59,9 @@ export interface Timeline {
   buckets: { start: string; count: number; groups?: Record<string, number> }[]
 }
 
-export type EarlierFailure = LetterSummary
-
 export interface DeadLetterDetail extends StoredLetter {
   /** Earlier failures of the same body on this queue, also from before an edit. Newest first, at most 20. */
-  history: EarlierFailure[]
+  history: LetterSummary[]
 }
 
 export type ActionName = 'replay' | 'discard' | 'purge'
