@@ -3,7 +3,6 @@ import {
   type AnyConsumer,
   ConsumerError,
   type Envelope,
-  type Observer,
   type Producer,
   type Settlement,
   SettleqError,
@@ -27,7 +26,6 @@ export interface PipelineSetting extends RouteSetting, Decoding {
   readonly kind: string
   readonly consumers: readonly AnyConsumer[]
   readonly deps: unknown
-  readonly observer: Observer
   readonly send: Producer['send']
   readonly ackUnroutable: boolean
 }

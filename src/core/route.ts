@@ -47,11 +47,12 @@ const MOST_ISSUES = 5
 export function createRoute(consumer: AnyConsumer, setting: RouteSetting): Route {
   const name = nameOption('The name of a consumer', consumer?.name)
   const { schema, emit, timeout = DEFAULT_TIMEOUT_MS } = consumer
-  const { queue, database, sinkFor } = setting
+  const { queue, database, observer, sinkFor } = setting
   const handle = consumer.handle as Handler
   if (typeof handle !== 'function') throw invalidOption(`The handle of consumer "${name}"`, 'a function', handle)
 
-  let run: Run = handle.attach?.({ queue, database, sinkFor, consumer: name, emits: !!emit }) ?? handle.bind(consumer)
+  let run: Run =
+    handle.attach?.({ queue, database, observer, sinkFor, consumer: name, emits: !!emit }) ?? handle.bind(consumer)
   if (schema) run = validating(name, schema, run)
   if (emit) run = emitting(name, emit as EmitOptions, setting, run)
   return {

@@ -3,6 +3,7 @@ import type { FailureKind } from './consumer-error.ts'
 import type { Database } from './database.ts'
 import type { Envelope } from './envelope.ts'
 import type { Codec, Message } from './message.ts'
+import type { Observer } from './observer.ts'
 import type { Producer, QueueBinding, Sink } from './sink.ts'
 import type { Duration } from './time.ts'
 
@@ -23,6 +24,7 @@ export interface HandlerSite {
   readonly queue: string
   readonly consumer: string
   readonly database: Database | undefined
+  readonly observer: Observer
   /** Whether the handler's return value is published. */
   readonly emits: boolean
   /** What `ctx.send` uses for a queue's name, or for none. */
