@@ -2,6 +2,7 @@ import { base64ToUint8Array, uint8ArrayToBase64 } from 'uint8array-extras'
 import * as v from 'valibot'
 import { toJson } from '../core/codecs.ts'
 import { isRecord } from '../core/options.ts'
+import { render } from '../core/render.ts'
 import type { Attributes } from '../ports/index.ts'
 import { isSqsText, type MessageAttribute, type MessageAttributes } from './wire.ts'
 
@@ -21,7 +22,7 @@ const NoteSchema = v.object({
   /** The end of a snooze that is longer than SQS can delay, in milliseconds since the epoch. */
   until: v.optional(v.pipe(v.number(), v.finite())),
   /** The message's own attributes that found no place beside the note. */
-  attributes: v.optional(v.record(v.string(), v.unknown())),
+  attributes: v.optional(v.pipe(v.record(v.string(), v.unknown()), v.transform(bounded))),
   letter: v.optional(v.unknown()),
 })
 
@@ -81,6 +82,11 @@ function storable(value: unknown): unknown {
     return { DataType, BinaryValue: uint8ArrayToBase64(BinaryValue as Uint8Array<ArrayBuffer>) }
   }
   return BinaryValue === undefined ? { DataType, StringValue } : { DataType, BinaryValue }
+}
+
+/** Anyone can write a note, and one nested too deeply could never be written again. */
+function bounded(attributes: Attributes): Attributes {
+  return JSON.parse(render(attributes))
 }
 
 function readNote(text: string | undefined): Note | undefined {

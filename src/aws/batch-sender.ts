@@ -1,7 +1,7 @@
 import { systemClock } from '../core/clock.ts'
 import { splitBatches } from '../core/split.ts'
 import { Batcher } from '../engine/batcher.ts'
-import { type OutgoingMessage, type SendResult, SettleqError } from '../ports/index.ts'
+import { type ConsumerError, type OutgoingMessage, type SendResult, SettleqError } from '../ports/index.ts'
 import { packAttributes } from './attributes.ts'
 import { type BatchResponse, entryErrors } from './sdk.ts'
 import { isHopeless, toConsumerError } from './send-errors.ts'
@@ -29,7 +29,7 @@ interface Pending {
   readonly wire: WireMessage
   /** The FIFO groups in which an earlier message of the same `send` may yet be sent again. */
   readonly heldBack: Set<string | undefined>
-  resolve(result: SendResult): void
+  resolve(error: ConsumerError | undefined): void
 }
 
 /** Sends to a queue or a topic in batches, which callers share, and gives each message its own result. */
@@ -65,23 +65,20 @@ export class BatchSender {
 
   send(messages: readonly OutgoingMessage[]): Promise<SendResult[]> {
     const heldBack: Pending['heldBack'] = new Set()
-    return Promise.all(
-      messages.map((message) => {
-        try {
-          return this.sendWire({ ...this.#toWire(message), ...this.#to.idsOf(message) }, heldBack)
-        } catch (error) {
-          return this.#failure(error)
-        }
-      }),
-    )
+    const sendOne = async (message: OutgoingMessage): Promise<SendResult> => {
+      try {
+        const error = await this.sendWire({ ...this.#toWire(message), ...this.#to.idsOf(message) }, heldBack)
+        return error ? { ok: false, error } : { ok: true }
+      } catch (error) {
+        return { ok: false, error: this.#classed(error) }
+      }
+    }
+    return Promise.all(messages.map(sendOne))
   }
 
-  sendWire(wire: WireMessage, heldBack: Pending['heldBack'] = new Set()): Promise<SendResult> {
+  /** Resolves with why it was not sent, or with nothing. */
+  sendWire(wire: WireMessage, heldBack: Pending['heldBack'] = new Set()): Promise<ConsumerError | undefined> {
     return new Promise((resolve) => this.#batcher.add({ wire, heldBack, resolve }))
-  }
-
-  fits(wire: WireMessage): boolean {
-    return sizeOf(wire) <= this.#to.messageBytes()
   }
 
   flush(): Promise<void> {
@@ -102,7 +99,12 @@ export class BatchSender {
       attributes: packAttributes({ ...fixed, ...attributes, ...fixed }),
       delaySeconds,
     }
-    if (!this.fits(wire)) throw refused(`It has ${sizeOf(wire)} bytes, and the limit is ${messageBytes()}.`)
+    // A filter policy cannot see into the note, and would drop the message in silence.
+    if (Object.keys(fixed ?? {}).some((name) => !Object.hasOwn(wire.attributes, name))) {
+      throw refused('Its own attributes need one of the ten places, and messageAttributes takes them all.')
+    }
+    const bytes = sizeOf(wire)
+    if (bytes > messageBytes()) throw refused(`It has ${bytes} bytes, and the limit is ${messageBytes()}.`)
     return wire
   }
 
@@ -122,17 +124,18 @@ export class BatchSender {
         for (const item of batch) await this.#write([item])
         return
       }
-      errors = batch.map(() => error)
+      errors = batch.map(() => error ?? 'The client gave no reason.')
     }
     for (const [index, item] of batch.entries()) this.#finish(item, errors[index])
   }
 
   #finish({ wire, heldBack, resolve }: Pending, error: unknown): void {
-    if (error !== undefined && this.#to.fifo && !isHopeless(error)) heldBack.add(wire.groupId)
-    resolve(error === undefined ? { ok: true } : this.#failure(error))
+    const failure = error === undefined ? undefined : this.#classed(error)
+    if (failure?.kind === 'transient' && this.#to.fifo) heldBack.add(wire.groupId)
+    resolve(failure)
   }
 
-  #failure(error: unknown): SendResult {
-    return { ok: false, error: toConsumerError(this.#to.label, error, this.#to.retryDelayMs) }
+  #classed(error: unknown): ConsumerError {
+    return toConsumerError(this.#to.label, error, this.#to.retryDelayMs)
   }
 }

@@ -3,7 +3,6 @@ import { describeError } from '../core/describe-error.ts'
 import { type AdapterContext, type Message, type SettleFailure, type Settlement, SettleqError } from '../ports/index.ts'
 import { packAttributes, unpackAttributes } from './attributes.ts'
 import type { BatchSender } from './batch-sender.ts'
-import { isHopeless } from './send-errors.ts'
 import type { SqsApi } from './sqs-api.ts'
 import { type Receipt, readMessage } from './sqs-message.ts'
 
@@ -134,10 +133,9 @@ export class SqsDeliveries {
       groupId: system?.MessageGroupId,
       delaySeconds: Math.min(seconds, LONGEST_DELAY_SECONDS),
     }
-    if (!this.#sender.fits(copy)) return undefined
-    const result = await this.#sender.sendWire(copy)
-    receipt.copied = result.ok
-    return result.ok || isHopeless((result.error as Error).cause) ? undefined : result.error
+    const error = await this.#sender.sendWire(copy)
+    receipt.copied = !error
+    return error?.kind === 'transient' ? error : undefined
   }
 
   async #carryOut(steps: readonly Step[]): Promise<SettleFailure[]> {

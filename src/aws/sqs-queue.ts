@@ -7,6 +7,7 @@ import {
   type AdapterCapabilities,
   type AdapterContext,
   type Codec,
+  type ConsumerError,
   type Duration,
   type Envelope,
   type Message,
@@ -148,15 +149,18 @@ export class SqsQueue extends EventEmitter<{ error: [SettleqError] }> implements
     return (receipt && readLetter(message, receipt)) ?? brokerLetter(queue, codec, message)
   }
 
-  async #recordOne(letter: NewDeadLetter): Promise<unknown> {
+  async #recordOne(letter: NewDeadLetter): Promise<ConsumerError | undefined> {
     // After a partial failure the same letters come again.
     if (this.#recorded.has(letter)) return undefined
-    const forms = [...formsOf(letter)]
-    const form = forms.find((each) => this.#sender.fits(each)) ?? (forms.at(-1) as WireMessage)
     const ids = this.#idsOf(letter.key ?? undefined, digest(JSON.stringify([letter.queue, letter.message_id])))
-    const result = await this.#sender.sendWire({ ...form, ...ids })
-    if (result.ok) this.#recorded.add(letter)
-    return result.ok ? undefined : result.error
+    let error: ConsumerError | undefined
+    // Without a start only SQS knows the queue's size limit, so it is the judge of each form.
+    for (const form of formsOf(letter)) {
+      error = await this.#sender.sendWire({ ...form, ...ids })
+      if (error?.kind !== 'permanent') break
+    }
+    if (!error) this.#recorded.add(letter)
+    return error
   }
 
   #idsOf(key: string | undefined, id: string): Pick<WireMessage, 'groupId' | 'deduplicationId'> {

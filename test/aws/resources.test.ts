@@ -148,6 +148,8 @@ test.each([
   ['resources:\n  a:\n    type: echo\n    count: ${SECRET}', 4, /count must be a number/],
   ['resources:\n  a:\n    type: echo\n    count: 1,5', 4, /count must be a number/],
   ['resources:\n  a: { type: echo, text: ${SECRET} }', 2, /quotes/],
+  ['resources:\n  a:\n    type:\u00a0echo', 3, /no-break space/],
+  ['resources:\n  a:\n    type: sqs\n    region_name: EU West', 4, /region_name must be a region/],
   ['resources:\n\ta: { type: echo }', 2, /tab/],
   [`resources:\n  a:\n    type: echo\n    text: *${SECRET}`, 4, /needs quotes/],
   [`resources:\n  a:\n    type: echo\n    text: !${SECRET}`, 4, /need quotes/],

@@ -46,6 +46,12 @@ test("the subject and attributes are sent as given, ahead of a message's own, an
   expect((await take(subscriber.queue, 1))[0].attributes).toEqual({ ...textAttributes(10), kind })
 })
 
+test('a message is refused if its own attributes would displace one that a filter may need', () => {
+  const topic = new SnsTopic(ARN, aws.sns, { messageAttributes: textAttributes(10) })
+  expect(topic.refusal({ body: 'a' })).toBeUndefined()
+  expect(topic.refusal({ body: 'a', attributes: { own: 'b' } })).toMatch(/ten places/)
+})
+
 test('batches keep within ten entries and 256 KiB, and a larger message fails alone', async () => {
   const { topic, proxy, subscriber } = await newTopic()
   await topic.send(Array(25).fill({ body: 'a' }))

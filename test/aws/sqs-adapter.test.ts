@@ -180,6 +180,13 @@ describe('a snooze on a standard queue', () => {
     expect((await take(queue, 1))[0].attempt).toBe(1)
   })
 
+  test('works on a message whose note is nested 50,000 deep', async () => {
+    const { queue, put } = await newQueue()
+    const StringValue = `{"v":1,"attributes":{"deep":${'['.repeat(50_000)}${']'.repeat(50_000)}}}`
+    await put('a', { MessageAttributes: { settleq: { DataType: 'String', StringValue } } })
+    expect(await queue.settle(snooze((await take(queue, 1))[0], 60_000))).toEqual([])
+  })
+
   test('makes no copy once the lease has run out', async () => {
     const { queue, put, entries } = await newQueue()
     const { advance } = await startAdapter(queue)

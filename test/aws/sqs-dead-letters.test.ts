@@ -3,7 +3,7 @@ import { openDatabase } from 'settleq/native'
 import { describe, expect, test } from 'vitest'
 import { buildDeadLetter } from '../../src/core/dead-letter.ts'
 import { createDatabase } from '../support/database.ts'
-import { FIFO, failEntries, newQueue, receive, serve, startAdapter, take, textAttributes } from './support.ts'
+import { FIFO, failEntries, newQueue, receive, serve, take, textAttributes } from './support.ts'
 
 const BODY = '{ "event_id": "e", "topic": "t", "payload": 12345678901234567890 }'
 const refuse = () => {
@@ -95,7 +95,6 @@ test('in a shared DLQ a moved message belongs to the queue that SQS names, whate
 describe('as a DLQ', () => {
   async function roundTrip(letter, attributes) {
     const { queue } = await newQueue(attributes)
-    await startAdapter(queue)
     await queue.record([letter])
     const [message] = await take(queue, 1)
     return { message, drained: queue.letterOf(message, 'jobs', envelope()) }

@@ -16,6 +16,9 @@ function connector(
   return {
     fields: { region_name: { kind: 'string' }, options: { kind: 'mapping' } },
     async build({ region_name, options = {} }, { onClose }): Promise<Client> {
+      if (region_name !== undefined && !/^[a-z\d-]+$/.test(region_name)) {
+        throw new SettleqError('INVALID_OPTION', 'region_name must be a region such as eu-west-2.')
+      }
       // The SDK ignores what it does not know, so boto3's `endpoint_url` would send everything to AWS itself.
       if (Object.keys(options).some((name) => name.includes('_'))) {
         throw new SettleqError('INVALID_OPTION', "options takes the JavaScript SDK's names, such as endpoint.")

@@ -4,6 +4,8 @@ import { invalidFile } from './files.ts'
 const DEEPEST = 32
 // Aliases can make a few lines unfold into a huge tree.
 const MOST_VALUES = 100_000
+// Text that is copied from a web page has them in its indentation, or after a name.
+const NO_BREAK_SPACE = /^ *(?:[\w.-]+:)?\u00a0/
 
 // The parser's own messages quote the file, which may hold a password.
 const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
@@ -30,7 +32,10 @@ export function parseTree(source: string, file: string): Tree {
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line
   // The parser's check for repeated keys takes quadratic time.
   const options = { lineCounter, prettyErrors: false, uniqueKeys: false }
-  const { contents, errors, warnings } = parseDocument(source.replace(/\r\n?/g, '\n'), options)
+  const lines = source.split(/\r\n?|\n/)
+  const { contents, errors, warnings } = parseDocument(lines.join('\n'), options)
+  const unseen = lines.findIndex((line) => NO_BREAK_SPACE.test(line))
+  if (unseen !== -1) throw invalidFile(file, unseen + 1, 'it has a no-break space where YAML needs a plain one.')
   const [problem] = [...errors, ...warnings]
   if (problem) {
     const reason = SYNTAX_ERRORS[problem.code] ?? 'a value here may need quotes, as a variable inside { } does'

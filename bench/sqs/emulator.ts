@@ -1,0 +1,3 @@
+import { startAws } from '../../test/support/aws.ts'
+
+console.log((await startAws()).endpoint)
