@@ -1,9 +1,9 @@
 import { splitBatches } from '../core/split.ts'
 import { byteLength } from '../core/text.ts'
 import { explain } from '../core/triage/resend.ts'
-import { RECORDED_COLUMNS, type SqlValue } from '../core/triage/sql/dialect.ts'
-import { SqlDeadLetters } from '../core/triage/sql/store.ts'
 import { type NewDeadLetter, SettleqError } from '../ports/index.ts'
+import { RECORDED_COLUMNS, type SqlValue } from '../sql/dialect.ts'
+import { SqlDeadLetters } from '../sql/store.ts'
 import { SQLITE } from './dialect.ts'
 import { MIGRATION_FILES } from './migrations.generated.ts'
 

@@ -1,7 +1,7 @@
-import type { Dialect } from '../core/triage/sql/dialect.ts'
-import type { Statement } from '../core/triage/sql/statement.ts'
 import { MINUTE_MS } from '../core/triage/timeline.ts'
 import type { LetterSelection } from '../ports/index.ts'
+import type { Dialect } from '../sql/dialect.ts'
+import type { Statement } from '../sql/statement.ts'
 
 const NOW = "cast(round(unixepoch('subsec') * 1000) as integer)"
 const TALLIED_FIELDS = ['statuses', 'queue', 'topic', 'reason', 'fingerprint', 'since', 'until']

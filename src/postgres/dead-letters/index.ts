@@ -1,6 +1,6 @@
-import { type Dialect, RECORDED_COLUMNS, type SqlValue } from '../../core/triage/sql/dialect.ts'
-import { SqlDeadLetters } from '../../core/triage/sql/store.ts'
 import type { NewDeadLetter } from '../../ports/index.ts'
+import { type Dialect, RECORDED_COLUMNS, type SqlValue } from '../../sql/dialect.ts'
+import { SqlDeadLetters } from '../../sql/store.ts'
 import type { Executor } from '../executor.ts'
 
 const POSTGRES: Dialect = {

@@ -1,4 +1,4 @@
-import type { LetterSelection, NewDeadLetter } from '../../../ports/index.ts'
+import type { LetterSelection, NewDeadLetter } from '../ports/index.ts'
 import type { Statement } from './statement.ts'
 
 export type SqlValue = string | number | null

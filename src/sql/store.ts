@@ -9,7 +9,7 @@ import type {
   NewDeadLetter,
   StoredLetter,
   SystemScope,
-} from '../../../ports/index.ts'
+} from '../ports/index.ts'
 import { type Dialect, RECORDED_COLUMNS, type SqlValue } from './dialect.ts'
 import { Statement } from './statement.ts'
 

@@ -1,5 +1,5 @@
-import type { LetterPage, LetterSelection } from '../../../ports/index.ts'
-import { EXACT_FIELDS, foldCase, SEARCHED_FIELDS } from '../selection.ts'
+import { EXACT_FIELDS, foldCase, SEARCHED_FIELDS } from '../core/triage/selection.ts'
+import type { LetterPage, LetterSelection } from '../ports/index.ts'
 import type { Dialect, SqlValue } from './dialect.ts'
 
 /** Collects the parameters of one statement while its text is put together. */
