@@ -12,7 +12,7 @@ test('the errors that are thrown are those that are registered', () => {
 })
 
 test('the errors that are registered are those that are documented', () => {
-  const rows = [...read('docs/errors.md').matchAll(/^\| (E\d+) \| `(\w+)` \|/gm)]
+  const rows = [...read('docs/errors.md').matchAll(/^\| (E\d+) +\| `(\w+)`/gm)]
   expect(rows.map(([, code, name]) => [name, code])).toEqual(Object.entries(ERROR_CODES))
   expect(new Set(Object.values(ERROR_CODES)).size).toBe(rows.length)
 })
