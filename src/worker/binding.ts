@@ -6,7 +6,7 @@ import {
   type Transport,
 } from '../core/cloudflare-limits.ts'
 import { describeError } from '../core/describe-error.ts'
-import type { QueueBinding, Sink } from '../ports/index.ts'
+import { type QueueBinding, SettleqError, type Sink } from '../ports/index.ts'
 
 type Entry = Parameters<QueueBinding['sendBatch']>[0][number]
 
@@ -15,6 +15,13 @@ export const QUEUE_KIND = 'cloudflare'
 
 export function isBinding(value: unknown): value is QueueBinding {
   return typeof (value as QueueBinding | undefined)?.sendBatch === 'function'
+}
+
+/** With no binding, every send fails, and all that needs none goes on working. */
+export function queueSink(queue: string | undefined, binding: unknown, pack?: Transport['pack']): Sink {
+  if (isBinding(binding)) return bindingSink(binding, pack)
+  const why = `Queue "${queue}" has no producer binding. Add it under [[queues.producers]] in the wrangler config.`
+  return { send: () => Promise.reject(new SettleqError('QUEUE_UNAVAILABLE', why)) }
 }
 
 export function bindingSink(binding: QueueBinding, pack: Transport['pack'] = packBody): Sink {

@@ -1,14 +1,17 @@
 import { systemClock } from '../core/clock.ts'
-import { LONGEST_DELAY_MS } from '../core/cloudflare-limits.ts'
 import type { Pipeline } from '../core/pipeline.ts'
 import { sendEach } from '../core/producer.ts'
 import { runBatch } from '../engine/run-batch.ts'
 import type { Message, NewDeadLetter, OutgoingMessage, Sink } from '../ports/index.ts'
-import { bindingSink, isBinding } from './binding.ts'
-import { type BoundQueue, type Invocation, missingBinding } from './invocation.ts'
+import { queueSink } from './binding.ts'
+import { type Copy, wrapCopy } from './copy.ts'
+import type { BoundQueue, Invocation } from './invocation.ts'
 import { afterOutage, type Mark } from './marks.ts'
 import { HANDLERS_MS, inTime } from './time-limits.ts'
 import { wrap } from './wrapper.ts'
+
+// Cloudflare could delay by 24 hours, but that is also when the free plan deletes a message.
+const LONGEST_HOP_MS = 12 * 3_600_000
 
 interface Failed {
   readonly message: Message
@@ -26,25 +29,34 @@ export async function consume(
   invocation: Invocation,
   queue: BoundQueue,
   processor: Pipeline,
-  messages: readonly Message[],
+  messages: readonly Copy[],
 ): Promise<Mark[]> {
   const { concurrency } = queue
-  const conclusions = await runBatch(messages, { processor, clock: systemClock, concurrency, budgetMs: HANDLERS_MS })
-
-  const failed: Failed[] = []
+  const now = Date.now()
+  const due: Message[] = []
   const postponed: Postponed[] = []
+  for (const message of messages) {
+    const delayMs = (message.until ?? now) - now
+    if (delayMs > 0) postponed.push({ message, delayMs })
+    else due.push(message)
+  }
+
+  const marks = new Map<Message, Mark>()
+  const failed: Failed[] = []
+  const conclusions = await runBatch(due, { processor, clock: systemClock, concurrency, budgetMs: HANDLERS_MS })
   for (const { settlement, error } of conclusions) {
     if (settlement.kind === 'dead-letter') failed.push({ ...settlement, error })
     else if (settlement.kind === 'release') postponed.push(settlement)
+    else if (settlement.kind === 'retry') marks.set(settlement.message, settlement.delayMs)
   }
-  const unsafe = await Promise.all([keepLetters(invocation, queue, failed), resend(invocation, queue, postponed)])
-  const mustReturn = new Set(unsafe.flat().map(({ message }) => message))
 
-  return conclusions.map(({ settlement }): Mark => {
-    if (settlement.kind === 'retry') return settlement.delayMs
-    if (!mustReturn.has(settlement.message)) return 'ack'
-    return settlement.kind === 'release' ? settlement.delayMs : afterOutage(settlement.message)
-  })
+  const [unkept, unsent] = await Promise.all([
+    keepLetters(invocation, queue, failed),
+    resend(invocation, queue, postponed),
+  ])
+  for (const { message } of unkept) marks.set(message, afterOutage(message))
+  for (const { message, delayMs } of unsent) marks.set(message, Math.min(delayMs, LONGEST_HOP_MS))
+  return messages.map((message) => marks.get(message) ?? 'ack')
 }
 
 /** Through the DLQ, or else straight into the store. Resolves with those that are in neither. */
@@ -53,7 +65,7 @@ async function keepLetters(invocation: Invocation, queue: BoundQueue, failed: re
   const { app, database, step } = invocation
   const report = ({ letter, error }: Failed): void => app.observer({ type: 'dead-letter', letter, error })
 
-  const dlq = isBinding(queue.dlq?.producer) ? bindingSink(queue.dlq.producer, wrap) : missingBinding(queue.dlq?.name)
+  const dlq = queueSink(queue.dlq?.name, queue.dlq?.producer, wrap)
   const fitting = failed.filter(({ letter }) => !dlq.refusal?.({ body: letter }))
   const sent = await send(invocation, 'DLQ send', queue, dlq, fitting, ({ letter }) => ({ body: letter }))
   sent.forEach(report)
@@ -73,13 +85,11 @@ async function resend(
   postponed: readonly Postponed[],
 ): Promise<Postponed[]> {
   if (postponed.length === 0) return []
-  if (postponed.some(({ delayMs }) => delayMs > LONGEST_DELAY_MS)) {
-    const message = "A snooze was cut to 24 hours, Cloudflare's longest delay. The handler must snooze again then."
-    invocation.app.observer({ type: 'warning', queue: queue.name, message })
-  }
-  const sent = await send(invocation, 're-send', queue, queue.sink, postponed, ({ message, delayMs }) => ({
-    body: message.body,
-    delayMs: Math.min(delayMs, LONGEST_DELAY_MS),
+  const now = Date.now()
+  const sink = queueSink(queue.name, queue.producer, wrapCopy)
+  const sent = await send(invocation, 're-send', queue, sink, postponed, ({ message, delayMs }) => ({
+    body: { ...message, until: delayMs > LONGEST_HOP_MS ? now + delayMs : undefined } satisfies Copy,
+    delayMs: Math.min(delayMs, LONGEST_HOP_MS),
   }))
   return postponed.filter((each) => !sent.has(each))
 }

@@ -1,8 +1,9 @@
 import { createObservers } from '../core/observer.ts'
 import { invalidOption } from '../core/options.ts'
 import { Metrics } from '../http/index.ts'
-import { ERROR_CODES, type Hooks, type Message, SettleqError } from '../ports/index.ts'
+import { ERROR_CODES, type Hooks, SettleqError } from '../ports/index.ts'
 import { consume } from './consume.ts'
+import type { Copy } from './copy.ts'
 import { drain } from './drain.ts'
 import { type Invocation, type Isolate, openInvocation } from './invocation.ts'
 import { afterMisconfiguration, applyMarks, type Mark } from './marks.ts'
@@ -68,7 +69,7 @@ export function createWorker<Env, Deps = unknown>(
   }
 }
 
-async function dispatch(invocation: Invocation, name: string, messages: readonly Message[]): Promise<Mark[]> {
+async function dispatch(invocation: Invocation, name: string, messages: readonly Copy[]): Promise<Mark[]> {
   for (const queue of invocation.queues) {
     if (queue.dlq?.name === name) return drain(invocation, queue, messages)
     if (queue.name === name && queue.pipeline) return consume(invocation, queue, queue.pipeline, messages)

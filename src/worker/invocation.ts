@@ -2,8 +2,8 @@ import { type Application, type AssembledQueue, assemble, refuseMemoryStore } fr
 import { systemClock } from '../core/clock.ts'
 import { invalidOption } from '../core/options.ts'
 import { type HttpSettings, resolveHttp } from '../http/index.ts'
-import { type Database, type Observer, type QueueBinding, SettleqError, type Sink } from '../ports/index.ts'
-import { bindingSink, isBinding, QUEUE_KIND } from './binding.ts'
+import type { Database, Observer, QueueBinding, Sink } from '../ports/index.ts'
+import { bindingSink, isBinding, QUEUE_KIND, queueSink } from './binding.ts'
 import { checkDeliveries, checkOptions, type WorkerOptions, type WorkerQueue } from './options.ts'
 import { inTime } from './time-limits.ts'
 
@@ -13,9 +13,7 @@ export interface Isolate {
   memory?: Database
 }
 
-export interface BoundQueue extends AssembledQueue, Pick<WorkerQueue, 'producer' | 'dlq'> {
-  readonly sink: Sink
-}
+export type BoundQueue = AssembledQueue & Pick<WorkerQueue, 'producer' | 'dlq'>
 
 /** A Worker's options, checked and made ready for one request or one batch. */
 export interface Invocation {
@@ -39,7 +37,7 @@ export function openInvocation<Deps>(options: WorkerOptions<Deps>, env: unknown,
     name: entry.name,
     kind: QUEUE_KIND,
     options: entry,
-    sink: isBinding(entry.producer) ? bindingSink(entry.producer) : missingBinding(entry.name),
+    sink: queueSink(entry.name, entry.producer),
   }))
   const app = assemble(options, {
     clock: systemClock,
@@ -49,10 +47,10 @@ export function openInvocation<Deps>(options: WorkerOptions<Deps>, env: unknown,
     toSink,
   })
   const queues = app.queues.map((queue, index): BoundQueue => {
-    const { options: entry, sink } = specs[index] as (typeof specs)[number]
+    const entry = options.queues[index] as WorkerQueue<Deps>
     if (queue.pipeline) checkDeliveries(entry, queue.pipeline.maxAttempts)
     refuseMemoryStore(database, queue.name, http.routes === 'test')
-    return { ...queue, producer: entry.producer, dlq: entry.dlq, sink }
+    return { ...queue, producer: entry.producer, dlq: entry.dlq }
   })
 
   const step: Invocation['step'] = async (operation, queue, run) => {
@@ -69,12 +67,6 @@ export function openInvocation<Deps>(options: WorkerOptions<Deps>, env: unknown,
     await step('closing the database', undefined, () => database.close())
   }
   return { app, database, http, queues, step, end }
-}
-
-/** Stands in for a binding that is not there, so that all that needs no binding goes on working. */
-export function missingBinding(queue: string | undefined): Sink {
-  const why = `Queue "${queue}" has no producer binding. Add it under [[queues.producers]] in the wrangler config.`
-  return { send: () => Promise.reject(new SettleqError('QUEUE_UNAVAILABLE', why)) }
 }
 
 function toSink(destination: Sink | QueueBinding): Sink {

@@ -1,4 +1,4 @@
-import type { Message } from '../ports/index.ts'
+import { type Copy, unwrapCopy } from './copy.ts'
 
 // Cloudflare's types, as far as settleq uses them. Users then need no particular version of Cloudflare's own.
 
@@ -19,7 +19,8 @@ export interface InvocationContext {
   waitUntil(promise: Promise<unknown>): void
 }
 
-export function toMessage({ id, body, attempts }: CloudflareDelivery): Message {
+export function toMessage({ id, body, attempts }: CloudflareDelivery): Copy {
   // Bytes come as a Uint8Array from Cloudflare's runtime, and as an ArrayBuffer from the local broker.
-  return { id, body: body instanceof ArrayBuffer ? new Uint8Array(body) : body, attempt: attempts }
+  const message = { id, body: body instanceof ArrayBuffer ? new Uint8Array(body) : body, attempt: attempts }
+  return unwrapCopy(message) ?? message
 }

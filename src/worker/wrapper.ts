@@ -1,16 +1,11 @@
 import * as v from 'valibot'
-import { exactText } from '../core/body.ts'
 import type { Cargo } from '../core/cloudflare-limits.ts'
-import { isStorable, toBytes } from '../core/text.ts'
+import { isStorable } from '../core/text.ts'
 import { DEAD_LETTER_REASONS, type ErrorDetail, type NewDeadLetter } from '../ports/index.ts'
+import { frame, readFrame } from './frame.ts'
 
 // A stored format: a DLQ holds these across deploys, so version 1 must open in every later release.
-//
-// A DLQ also holds bare bodies that Cloudflare moved, and outsiders may have written those. The wrapper is
-// therefore an object with a byte array inside, sent as `v8`: no body sent as text, bytes or JSON can be that.
-const FORMAT = 'dead-letter'
-const VERSION = 1
-const FRAME_BYTES = 100
+const FORMAT = { settleq: 'dead-letter', version: 1 } as const
 
 const Text = v.pipe(v.string(), v.check(isStorable))
 const Label = v.pipe(Text, v.maxLength(512))
@@ -42,20 +37,13 @@ const Letter = v.object({
   body_hash: Label,
   trace_id: v.nullable(Label),
 })
-const Wrapper = v.object({ settleq: v.literal(FORMAT), version: v.literal(VERSION), letter: v.instance(Uint8Array) })
 
 /** A `NewDeadLetter` as a message for the DLQ. */
 export function wrap(letter: unknown): Cargo {
-  const json = toBytes(JSON.stringify(letter))
-  const body = { settleq: FORMAT, version: VERSION, letter: json }
-  return { body, contentType: 'v8', bytes: json.byteLength + FRAME_BYTES }
+  return frame(FORMAT, 'letter', letter)
 }
 
 /** The letter in a body, or nothing if the body is anything but a sound wrapper. */
 export function unwrap(body: unknown): NewDeadLetter | undefined {
-  try {
-    return v.parse(Letter, JSON.parse(exactText(v.parse(Wrapper, body).letter) ?? ''))
-  } catch {
-    return undefined
-  }
+  return readFrame(FORMAT, 'letter', Letter, body)
 }

@@ -1,5 +1,5 @@
 import { setImmediate as turn } from 'node:timers/promises'
-import { ConsumerError } from 'settleq'
+import { ConsumerError, json } from 'settleq'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { event, fakeBinding, setUp } from './stand-ins.ts'
 
@@ -132,22 +132,89 @@ describe('hooks', () => {
 describe('snooze', () => {
   const snooze = (duration) => (_event, ctx) => ctx.snooze(duration)
 
-  test('sends a copy of the same type, even on the last attempt, and then acks', async () => {
-    const worker = setUp({ handle: snooze('1500ms') })
-    const object = JSON.parse(event())
-    const bodies = [event(), new TextEncoder().encode(event()), object, { ...object, payload: 1n }]
-    expect(await worker.deliver(bodies, { attempts: 4 })).toEqual(['ack', 'ack', 'ack', 'ack'])
-    expect(worker.events.stored).toEqual(
-      ['text', 'bytes', 'json', 'v8'].map((contentType, i) => ({ body: bodies[i], contentType, delaySeconds: 2 })),
-    )
+  const lastCopy = (worker) => worker.events.bodies().slice(-1)
+
+  test('sends a copy, even on the last attempt, which comes back as the same message', async () => {
+    const seen = []
+    const codec = { decode: ({ id }) => ({ event_id: id, topic: 'job' }) }
+    const handle = (_event, ctx) => seen.push(ctx.message) <= bodies.length && ctx.snooze('1500ms')
+    const worker = setUp({ handle, queue: { codec } })
+    const view = new Uint8Array(200_000).fill(255).subarray(5, 9)
+    const bodies = ['', '\uFEFFtext', 'a\0b\ud800', `€${'x'.repeat(127_000)}`, view, { a: [null] }, { n: 1n }]
+    expect(await worker.deliver(bodies, { attempts: 4 })).toEqual(bodies.map(() => 'ack'))
+    expect(worker.events.stored).toMatchObject(bodies.map(() => ({ delaySeconds: 2 })))
     expect([worker.events.calls, worker.dlq.calls]).toEqual([1, 0])
+    await worker.deliver(worker.events.bodies())
+    expect(seen.slice(bodies.length)).toEqual(bodies.map((body, i) => ({ id: seen[i].id, body, attempt: 4 })))
   })
 
-  test('comes back after a day at most, and says so', async () => {
+  test('between failures neither uses an attempt nor gives one back, and keeps event_id', async () => {
+    const seen = []
+    const handle = ({ event_id }, ctx) => {
+      if (seen.push([event_id, ctx.attempt]) % 2 === 1) ctx.snooze('1s')
+      throw new Error('down')
+    }
+    const worker = setUp({ handle, queue: { codec: json({ topic: 'job' }) } })
+    await worker.deliver(['{"n":1}'])
+    for (let round = 1; round < 4; round++) {
+      expect(await worker.deliver(lastCopy(worker))).toEqual([RETRY])
+      expect(await worker.deliver(lastCopy(worker), { attempts: 2 })).toEqual(['ack'])
+    }
+    expect(await worker.deliver(lastCopy(worker))).toEqual(['ack'])
+    await worker.drain()
+    const [[id]] = seen
+    expect(seen).toEqual([1, 1, 2, 2, 3, 3, 4, 4].map((attempt) => [id, attempt]))
+    expect(worker.store.rows).toMatchObject([{ message_id: id, body: '{"n":1}', reason: 'exhausted', attempts: 4 }])
+  })
+
+  test('of days is waited out in hops that the shortest retention outlasts', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] })
+    const runs = []
+    const worker = setUp({ handle: (_event, ctx) => runs.push([Date.now(), ctx.attempt]) === 1 && ctx.snooze('30h') })
+    await worker.deliver([event()])
+    for (const hours of [12, 12, 6]) {
+      expect(worker.events.stored.at(-1).delaySeconds).toBe(hours * 3_600)
+      vi.advanceTimersByTime(hours * 3_600_000)
+      expect(await worker.deliver(lastCopy(worker))).toEqual(['ack'])
+    }
+    expect(runs.flatMap(([at, attempt]) => [(at - runs[0][0]) / 3_600_000, attempt])).toEqual([0, 1, 30, 1])
+    expect([worker.events.calls, worker.logs]).toEqual([3, []])
+  })
+
+  test('a copy that Cloudflare moved to the DLQ is recorded as its original', async () => {
     const worker = setUp({ handle: snooze('3d') })
-    expect(await worker.deliver([event()])).toEqual(['ack'])
-    expect(worker.events.stored).toMatchObject([{ delaySeconds: 86_400 }])
-    expect(worker.logs).toMatchObject([{ msg: expect.stringContaining('cut to 24 hours') }])
+    const body = event({ event_id: 'sleepy' })
+    await worker.deliver([body])
+    expect(await worker.drain(lastCopy(worker))).toEqual(['ack'])
+    expect(worker.store.rows).toMatchObject([{ reason: 'broker', event_id: 'sleepy', body, content_type: 'text' }])
+  })
+
+  test('a version 1 copy opens', async () => {
+    const handle = vi.fn()
+    const body = event()
+    const note = Buffer.from('{"id":"first","attempts":2,"until":1,"type":"text"}')
+    await setUp({ handle }).deliver([{ settleq: 'copy', version: 1, note, body: Buffer.from(body) }])
+    expect(handle.mock.calls[0][1].message).toMatchObject({ id: 'first', attempt: 3, body })
+  })
+
+  test('nothing but a sound copy passes for one', async () => {
+    const handle = vi.fn(snooze('1s'))
+    const worker = setUp({ handle })
+    await worker.deliver([event()])
+    const [copy] = lastCopy(worker)
+    const asJson = JSON.stringify(copy)
+    const fakes = [asJson, JSON.parse(asJson), { ...copy, version: 2 }, { ...copy, body: Uint8Array.of(255) }]
+    await worker.deliver(fakes)
+    await worker.drain()
+    expect(worker.store.rows).toMatchObject(fakes.map(() => ({ reason: 'undecodable' })))
+    expect(handle).toHaveBeenCalledOnce()
+  })
+
+  test('is a retry if the body leaves no room for a copy', async () => {
+    const worker = setUp({ handle: snooze('1m'), queue: { codec: json({ topic: 'job' }) } })
+    const bodies = [127_500, 127_800].map((bytes) => JSON.stringify('x'.repeat(bytes - 2)))
+    expect(await worker.deliver(bodies)).toEqual(['ack', 'retry 60'])
+    expect(worker.logs).toMatchObject([{ msg: 're-send failed' }])
   })
 
   test.each([undefined, fakeBinding(fail('Storage full (10251)'))])('is a retry if no copy goes', async (producer) => {
@@ -193,7 +260,7 @@ describe('a batch', () => {
     })
     await vi.advanceTimersByTimeAsync(15 * 60_000 - 5_000)
     expect(marks).toEqual([RETRY, RETRY, 'ack'])
-    expect(worker.events.bodies()).toEqual([unstarted])
+    expect(worker.events.bodies().map(({ body }) => Buffer.from(body).toString())).toEqual([unstarted])
   })
 })
 

@@ -80,11 +80,12 @@ describe('marks', () => {
     expect(await runs('hook hooked')).toEqual(['ended'])
   })
 
-  test('a snooze waits, and uses no attempt', async () => {
+  test('a snooze waits, keeps its id, and uses no attempt', async () => {
     await worker.call('/send', [{ event_id: 'sleepy', topic: 'snooze' }])
     await expect.poll(() => runs('sleepy')).toHaveLength(3)
     const [first, , third] = await runs('sleepy')
-    expect(third - first).toBeGreaterThan(1_900)
+    expect(third.at - first.at).toBeGreaterThan(1_900)
+    expect(third.id).toBe(first.id)
     await letters({ event_id: 'sleepy' }, 0)
   })
 
