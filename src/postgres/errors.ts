@@ -2,6 +2,8 @@ import { describeError, summarise } from '../core/describe-error.ts'
 import { SettleqError } from '../ports/index.ts'
 
 const NO_SUCH_SCHEMA_OR_TABLE = ['3F000', '42P01']
+// Connection faults, too many connections, a shutdown, Hyperdrive's own faults, a failover, and socket errors.
+const OUTAGE = /^(08|53300|57P0|58000|25006|CONNECT|E[A-Z_]+$)/
 
 /** Names the cause of a driver's error, and keeps that error as `cause`. */
 export function databaseError(cause: unknown): SettleqError {
@@ -13,12 +15,21 @@ export function databaseError(cause: unknown): SettleqError {
   if (state && NO_SUCH_SCHEMA_OR_TABLE.includes(state)) {
     return new SettleqError('MIGRATIONS_MISSING', `${why}. Run \`settleq migrate\` on this database.`, { cause })
   }
-  const what = state ? 'Postgres refused the request' : 'Postgres cannot be reached; check that it is up, and its URL'
+  const what = isOutage(cause) ? 'Postgres cannot be reached; check that it is up, and its URL' : 'A query failed'
   return new SettleqError('DATABASE_UNAVAILABLE', `${what}: ${why}`, { cause })
 }
 
 /** The SQLSTATE, if the error is the server's answer. Socket errors have a `code` too, but no `severity`. */
 export function sqlState(error: unknown): string | undefined {
-  const answer = (error instanceof SettleqError ? error.cause : error) as { code?: string; severity?: string } | null
-  return answer?.severity ? answer.code : undefined
+  const { code, severity } = driverError(error)
+  return severity ? code : undefined
+}
+
+/** Whether the server or the way to it failed, whatever the statement was. */
+export function isOutage(error: unknown): boolean {
+  return OUTAGE.test(driverError(error).code ?? '')
+}
+
+function driverError(error: unknown): { code?: string; severity?: string } {
+  return (error instanceof SettleqError ? error.cause : error) ?? {}
 }

@@ -86,6 +86,6 @@ export async function inTransaction<Result>(
   try {
     return (await sql.begin(mode, watched).signal(signal)) as Result
   } catch (error) {
-    throw failure ? failure.error : databaseError(error)
+    throw failure && failure.error === error ? error : databaseError(error)
   }
 }

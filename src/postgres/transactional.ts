@@ -12,6 +12,7 @@ import {
   SettleqError,
 } from '../ports/index.ts'
 import type { PostgresDatabase } from './database.ts'
+import { isOutage, sqlState } from './errors.ts'
 import { executorOf } from './executor.ts'
 
 export interface TransactionalContext<Deps = unknown> extends Context<Deps> {
@@ -34,6 +35,7 @@ const RECORD = `
 const KEEP_RESULT = `update settleq.processed set result = $4::text where ${THIS_EVENT}`
 const READ_RESULT = `select result, now() from settleq.processed where ${THIS_EVENT}`
 
+const OUTAGE_PAUSE = '5s'
 const PRUNED_AT_ONCE = 1_000
 const PRUNE_EVERY_MS = 60_000
 const PRUNE = `
@@ -66,6 +68,7 @@ function attach<Payload, Deps>(
 
   return async (event, ctx) => {
     const identity = [...owner, indexableId(event.event_id)]
+    let thrownByHandler: unknown
     const once = async (sql: TransactionSql): Promise<unknown> => {
       const executor = executorOf(sql)
       if ((await executor.query(RECORD, [...identity, keepMs])).length === 0) {
@@ -73,12 +76,22 @@ function attach<Payload, Deps>(
         const [kept] = site.emits ? await executor.query<{ result: string | null }>(READ_RESULT, identity) : []
         return kept?.result ? JSON.parse(kept.result) : undefined
       }
-      const result = await runHandler(site, sql, ctx, (inner) => handle(event, inner))
+      const result = await runHandler(site, sql, ctx, (inner) => handle(event, inner)).catch((error: unknown) => {
+        thrownByHandler = error
+        throw error
+      })
       if (site.emits && result !== undefined) await executor.query(KEEP_RESULT, [...identity, toJson(result)])
       return result
     }
     await prune()
-    return database.begin((sql) => untilAborted(sql, ctx.signal, once), ctx.signal)
+    try {
+      return await database.begin((sql) => untilAborted(sql, ctx.signal, once), ctx.signal)
+    } catch (error) {
+      // An outage of our store is no fault of the event. A socket error that the handler throws is about something else.
+      if (!isOutage(error) || (error === thrownByHandler && !sqlState(error))) throw error
+      site.observer({ type: 'fault', operation: 'transaction', queue: site.queue, error })
+      return ctx.snooze(OUTAGE_PAUSE)
+    }
   }
 }
 

@@ -7,8 +7,8 @@ const url = await createDatabase()
 const SENT_BY_EACH = 250
 const OUTCOMES = ['ack', 'ack', 'ack', 'ack', 'ack', 'retry', 'release', 'dead-letter']
 
-function dice(seed) {
-  const rolls = fc.sample(fc.noBias(fc.nat(1_000_000)), { seed, numRuns: 5_000 })
+async function dice(seed) {
+  const rolls = await fc.sample(fc.noBias(fc.nat(1_000_000)), { seed, numRuns: 5_000 })
   let next = 0
   return (sides) => rolls[next++ % rolls.length] % sides
 }
@@ -23,7 +23,7 @@ test.each([1, 2, 3])('two senders and three consumers agree with the model, seed
   let [ended, dead] = [0, 0]
 
   async function sendAll(sender) {
-    const roll = dice(seed * 10 + sender)
+    const roll = await dice(seed * 10 + sender)
     const own = open(url)
     for (let sent = 0; sent < SENT_BY_EACH; ) {
       const batch = Array.from({ length: Math.min(1 + roll(20), SENT_BY_EACH - sent) }, () => {
@@ -61,7 +61,7 @@ test.each([1, 2, 3])('two senders and three consumers agree with the model, seed
   }
 
   async function consume({ queue, receive }, index) {
-    const roll = dice(seed * 100 + index)
+    const roll = await dice(seed * 100 + index)
     while (ended < 2 * SENT_BY_EACH) {
       const max = 1 + roll(25)
       const messages = await receive({ max, maxBytes: roll(4) ? 1e6 : 30, waitMs: 100 })

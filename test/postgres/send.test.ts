@@ -106,7 +106,7 @@ test.each([
 test('SQL and the library index any key alike', async () => {
   const database = open(url)
   const letters = fc.constantFrom('a', 'é', '😀', '"', '\\', '\n', '\x01', '\x7f', '\u2028', '/')
-  const keys = fc.sample(fc.string({ unit: letters, minLength: 215, maxLength: 270 }), { seed: 1, numRuns: 200 })
+  const keys = await fc.sample(fc.string({ unit: letters, minLength: 215, maxLength: 270 }), { seed: 1, numRuns: 200 })
   const rows = await database.query('select settleq.indexable(key) as key from unnest($1::text[]) key', [keys])
   expect(rows.map(({ key }) => key)).toEqual(keys.map(indexableId))
 })

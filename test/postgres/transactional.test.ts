@@ -71,6 +71,22 @@ test.each([
   expect(await out.depth()).toMatchObject({ ready: 1 })
 })
 
+test('a transaction that loses its connection uses no attempt, unlike a socket error of the handler', async () => {
+  const runs = { query: 0, idle: 0, socket: 0 }
+  const { service, effects } = await setUp(
+    async ({ payload }, { sql }, effect) => {
+      await effect(payload)
+      if (++runs[payload] > 1) return
+      if (payload === 'socket') throw Object.assign(new Error('refused'), { code: 'ECONNREFUSED' })
+      const [{ pid }] = await sql`select pg_backend_pid() as pid`
+      await (payload === 'query' ? sql : admin)`select pg_terminate_backend(${pid}, 5000)`
+    },
+    { retry: { maxAttempts: 1 } },
+  )
+  await service.sendBatch(Object.keys(runs).map((payload) => ({ topic: 'a', payload })))
+  expect(await effects()).toEqual(['idle', 'query'])
+})
+
 test('a result whose emit failed is emitted by the retry, without running the handler again', async () => {
   const emitted = []
   const to = {

@@ -17,6 +17,8 @@ export interface LeasedRow {
   readonly id: string
   readonly lease: string
   readonly size: number
+  /** When the claim was sent, by our clock. */
+  readonly leasedAt: number
   /** Until then, by our clock, nobody else can have taken it. */
   oursUntil: number
 }
@@ -45,11 +47,15 @@ export class LeasedMessage implements Message {
     if (isWrapped(entry)) Object.assign(this, unwrap(entry))
   }
 
-  static unpack(rows: readonly ClaimedRow[], lease: string, oursUntil: number): Message[] {
+  get leasedAt(): number {
+    return this.#row.leasedAt
+  }
+
+  static unpack(rows: readonly ClaimedRow[], lease: string, leasedAt: number, oursUntil: number): Message[] {
     const messages: Message[] = []
     for (const claimed of rows) {
       const entries = claimed.bodies.split(BETWEEN_ENTRIES)
-      const row = { id: claimed.id, lease, size: entries.length, oursUntil }
+      const row = { id: claimed.id, lease, size: entries.length, leasedAt, oursUntil }
       const prefix = `${claimed.origin ?? claimed.id}.`
       for (let at = 0; at < entries.length; at++) {
         messages.push(new LeasedMessage(prefix + (claimed.place + at), entries[at] as string, claimed, row, at))

@@ -88,7 +88,7 @@ export class Receiver {
       const rows = await this.#host.engine.query<ClaimedRow>(CLAIM, [this.#queue, ...limits, leaseMs, since])
       const { report } = rows.pop() as unknown as { report: ClaimReport }
       this.#schedule.end(report, since === null, systemClock.now())
-      return LeasedMessage.unpack(rows, report.lease as string, now + (leaseMs ?? Number.POSITIVE_INFINITY))
+      return LeasedMessage.unpack(rows, report.lease as string, now, now + (leaseMs ?? Number.POSITIVE_INFINITY))
     } catch (error) {
       this.#schedule.sweep()
       throw error
