@@ -24,7 +24,8 @@ export class Backend {
       await backend.#upkeep.plan()
       return backend
     } catch (cause) {
-      throw fatal.length > 0 ? new Error(fatal.join(' '), { cause }) : cause
+      if (fatal.length === 0) throw cause
+      throw new SettleqError('DATABASE_UNAVAILABLE', `Postgres cannot start on ${dataDir}: ${fatal[0]}`, { cause })
     }
   }
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { open, readdir, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import { SettleqError } from '../../ports/index.ts'
 
 export function dataFolder(folder: string): string {
   return join(folder, 'data')
@@ -10,7 +11,9 @@ export function dataFolder(folder: string): string {
 export async function ensureDataFolder(folder: string, fill: (draft: string) => Promise<void>): Promise<void> {
   const data = dataFolder(folder)
   if (existsSync(join(data, 'PG_VERSION'))) return
-  if (existsSync(data)) throw new Error(`${data} exists, but is not a database. Name a folder of its own.`)
+  if (existsSync(data)) {
+    throw new SettleqError('DATABASE_UNAVAILABLE', `${data} is not a database. Give settleq a folder of its own.`)
+  }
   const draft = join(folder, 'data-unfinished')
   await rm(draft, { recursive: true, force: true })
   await fill(draft)
