@@ -39,26 +39,24 @@ export class SqsDeliveries {
   }
 
   async receive(max: number, waitSeconds: number): Promise<Message[]> {
-    const { clock, observer } = this.context
+    const { clock, leaseMs } = this.context
     const leaseSeconds = this.#leaseSeconds
     const requestedAt = clock.now()
-    const received = await this.#api.receive(max, waitSeconds, leaseSeconds)
-    const now = clock.now()
-    const due: Message[] = []
-    const early: Settlement[] = []
-    for (const raw of received) {
+    const received = (await this.#api.receive(max, waitSeconds, leaseSeconds)).map((raw) => {
       const { message, note } = readMessage(raw, this.#api.fifo, this.#unused.get(raw.MessageId) ?? 0)
-      this.#receipts.set(message, { raw, note, requestedAt, visibleAt: now + leaseSeconds * 1000 })
-      const delayMs = (note.until ?? now) - now
-      const snoozing = delayMs > 0 && !this.#api.fifo && !raw.Attributes?.DeadLetterQueueSourceArn
-      if (snoozing) early.push({ kind: 'release', message, delayMs })
-      else due.push(message)
-    }
-    // One that cannot be sent on comes back after its lease, and is tried again then.
-    for (const failure of early.length > 0 ? await this.settle(early) : []) {
-      if (!failure.lost) observer({ type: 'fault', operation: 'snooze', queue: this.#api.name, error: failure.error })
-    }
-    return due
+      this.#receipts.set(message, { raw, note, requestedAt, visibleAt: requestedAt + leaseSeconds * 1000 })
+      return message
+    })
+    // SQS does not say when in the poll a lease began, so it counts from the request. If little is left, renew it first.
+    const askedAt = clock.now()
+    const lost =
+      askedAt - requestedAt > (2 * leaseMs) / 3 ? await this.extend(received).catch(() => undefined) : undefined
+    // The rest of a lost message's FIFO group must not overtake it.
+    const ours = received.filter(
+      (message) => !lost?.some((gone) => gone === message || (gone.key && gone.key === message.key)),
+    )
+    for (const message of ours) Object.defineProperty(message, 'leasedAt', { value: lost ? askedAt : requestedAt })
+    return this.#withoutSnoozing(ours)
   }
 
   async settle(settlements: readonly Settlement[]): Promise<SettleFailure[]> {
@@ -99,6 +97,25 @@ export class SqsDeliveries {
 
   #secondsLeft({ requestedAt }: Receipt): number {
     return Math.max(0, LONGEST_HIDING_SECONDS - Math.ceil((this.context.clock.now() - requestedAt) / 1000))
+  }
+
+  /** Sends on those whose snooze is longer than SQS can delay, and is not over. */
+  async #withoutSnoozing(messages: readonly Message[]): Promise<Message[]> {
+    const { clock, observer } = this.context
+    const due: Message[] = []
+    const early: Settlement[] = []
+    for (const message of messages) {
+      const { note, raw } = this.#receipts.get(message) as Receipt
+      const delayMs = (note.until ?? 0) - clock.now()
+      const snoozing = delayMs > 0 && !this.#api.fifo && !raw.Attributes?.DeadLetterQueueSourceArn
+      if (snoozing) early.push({ kind: 'release', message, delayMs })
+      else due.push(message)
+    }
+    // One that cannot be sent on comes back after its lease, and is tried again then.
+    for (const failure of await this.settle(early)) {
+      if (!failure.lost) observer({ type: 'fault', operation: 'snooze', queue: this.#api.name, error: failure.error })
+    }
+    return due
   }
 
   async #plan(settlement: Settlement): Promise<Step | SettleFailure> {

@@ -81,6 +81,30 @@ describe('visibility', () => {
     expect(entries('ChangeMessageVisibilityBatch')).toHaveLength(1)
   })
 
+  test('after a slow answer a lease is renewed first, and a message that has another owner is left out', async () => {
+    const { queue, proxy } = await newQueue()
+    const { advance } = await startAdapter(queue)
+    await queue.send([{ body: 'a' }, { body: 'b' }])
+    const before = performance.timeOrigin + performance.now()
+    proxy.on('ReceiveMessage', (_input, forward) => advance(31_000) && forward())
+    proxy.on(
+      'ChangeMessageVisibilityBatch',
+      failEntries((_entry, index) => index === 0, 'ReceiptHandleIsInvalid', true),
+    )
+    const messages = await receive(queue)
+    expect(messages).toHaveLength(1)
+    expect(messages[0].leasedAt).toBeGreaterThan(before + 31_000)
+  })
+
+  test('otherwise a lease counts from the request', async () => {
+    const { queue, proxy, put } = await newQueue()
+    const { advance } = await startAdapter(queue, { leaseMs: 300_000 })
+    await put('a')
+    proxy.on('ReceiveMessage', (_input, forward) => advance(150_000) && forward())
+    expect((await receive(queue))[0].leasedAt).toBeLessThan(performance.timeOrigin + performance.now())
+    expect(proxy.calls('ChangeMessageVisibilityBatch')).toEqual([])
+  })
+
   test('one extension that keeps failing costs only its own message', async () => {
     const { queue, proxy } = await newQueue()
     const { advance } = await startAdapter(queue, { leaseMs: 300_000 })

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { PublishCommand } from '@aws-sdk/client-sns'
+import fc from 'fast-check'
 import postgres from 'postgres'
 import { ConsumerError, envelope, json, onestep } from 'settleq'
 import { Consumer, createService, MemoryQueue } from 'settleq/native'
@@ -129,6 +130,35 @@ describe('faults', () => {
     const { logs } = await serve(queue, () => {}, { concurrency: 1 })
     await expect.poll(size).toBe(0)
     expect(logs[0]).toMatchObject({ message: 'receive failed', error: { cause: { code: 'E2003' } } })
+  })
+
+  test('with one call in five failing, before or after it takes effect, every message is handled or recorded once', async () => {
+    const { queue, proxy, size } = await newQueue()
+    await queue.send(bodies(200))
+    const dice = fc.sample(fc.nat(9), { seed: 4, numRuns: 1_000, unbiased: true })
+    let faults = 0
+    for (const action of ['ReceiveMessage', 'DeleteMessageBatch', 'ChangeMessageVisibilityBatch', 'SendMessageBatch']) {
+      proxy.on(action, async (_input, forward) => {
+        const roll = dice.pop() ?? 9
+        const answer = roll > 0 && (await forward())
+        return roll > 1 ? answer : ++faults && sqsError('InternalError', 'Down.', 500)
+      })
+    }
+    const runs = new Set()
+    const handled = new Set()
+    const handle = ({ event_id }, ctx) => {
+      const first = !runs.has(event_id)
+      runs.add(event_id)
+      if (event_id.endsWith('0')) throw ConsumerError.permanent('bad')
+      if (first && event_id.endsWith('1')) ctx.snooze('1s')
+      if (first && event_id.endsWith('2')) throw new Error('once')
+      handled.add(event_id)
+    }
+    const { letters } = await serve(queue, handle, { lease: '3s', retry: { delay: 0, maxAttempts: 20 } })
+    await expect.poll(size).toBe(0)
+    expect(faults).toBeGreaterThan(5)
+    expect(handled.size).toBe(180)
+    expect(await letters()).toHaveLength(20)
   })
 
   test('a long poll returns just after SIGTERM: no handler starts, and the message is visible at once', async () => {
