@@ -2,6 +2,7 @@ import { SettleqError } from '../ports/errors.ts'
 
 // Control characters but tab and line feed, and the marks that reorder text or break its line.
 const UNSAFE = /[^\P{Cc}\t\n]|[\p{Bidi_Control}\u2028\u2029]/gu
+const ECHO_MS = 1_000
 const PROGRESS_EVERY_MS = { terminal: 100, log: 2_000 }
 
 /** The escapes are JSON's, so JSON text keeps its meaning. */
@@ -81,14 +82,19 @@ export async function confirm(question: string): Promise<void> {
   if (!/^y(es)?$/i.test(answer.trim())) throw new SettleqError('PIPELINE_STOPPED', 'Nothing was changed.')
 }
 
-/** Lets the work finish its step and say how far it got. A second signal ends the process. */
+/** Lets the work finish its step and say how far it got. A later signal ends the process. */
 export async function interruptible<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const stop = new AbortController()
-  const abort = (): void => stop.abort(new SettleqError('PIPELINE_STOPPED', 'Interrupted.'))
-  process.once('SIGINT', abort).once('SIGTERM', abort)
+  const restore = (): void => void process.off('SIGINT', abort).off('SIGTERM', abort)
+  const abort = (): void => {
+    stop.abort(new SettleqError('PIPELINE_STOPPED', 'Interrupted.'))
+    // npx passes a Ctrl-C on as well, so one press arrives twice.
+    setTimeout(restore, ECHO_MS).unref()
+  }
+  process.on('SIGINT', abort).on('SIGTERM', abort)
   try {
     return await work(stop.signal)
   } finally {
-    process.off('SIGINT', abort).off('SIGTERM', abort)
+    if (!stop.signal.aborted) restore()
   }
 }

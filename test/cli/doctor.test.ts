@@ -53,6 +53,12 @@ test('a binding that the code uses under another name is found', async () => {
   expect(await problems([], files)).toEqual([expect.stringMatching(/^warning binding: worker.ts uses env.EVENT,/)])
 })
 
+test('a maxRetries that the config does not have is found', async () => {
+  const declaring = (count) => problems([], { 'wrangler.toml': HEALTHY, 'worker.ts': `{ maxRetries: ${count} }` })
+  expect(await declaring(6)).toEqual([])
+  expect(await declaring(9)).toEqual([expect.stringMatching(/^warning max-retries: worker.ts declares maxRetries: 9/)])
+})
+
 test('the policy comes from a flag, or from the consumers', async () => {
   const files = {
     'wrangler.toml': HEALTHY,

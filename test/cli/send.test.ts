@@ -117,8 +117,10 @@ describe('a service that is slow or breaks', () => {
 
   test('Ctrl-C lets the open batch finish, and says where to go on', async () => {
     const { code, stderr, requests } = await sendTo(({ number, run, accept }) => {
-      if (number === 2) run.process.kill('SIGINT')
-      accept()
+      if (number !== 2) return accept()
+      run.process.kill('SIGINT')
+      // The echo from npx.
+      setTimeout(() => run.process.kill('SIGINT') && accept(), 20)
     })
     expect(code).toBe(130)
     expect(stderr).toContain(`Sent ${requests},000 of 5,000 events.\nTo go on from there, add --skip ${requests}000.`)

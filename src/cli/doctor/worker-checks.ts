@@ -8,6 +8,7 @@ const MOST_RETRIES = 100
 const SPARE_RETRIES = 3
 // How a Worker's entry hands a binding to settleq.
 const BINDING_IN_USE = /(?<=\b(?:producer: ?|(?:postgres|d1)Database\()env\.)\w+/g
+const DECLARED_RETRIES = /(?<=\bmaxRetries: ?)\d+/g
 
 export function* checkWorker(config: WranglerConfig, maxAttempts: number, source: string): Generator<Finding> {
   const { consumers } = config.queues
@@ -25,6 +26,7 @@ export function* checkWorker(config: WranglerConfig, maxAttempts: number, source
     yield checkProducer(config, consumer.queue, 'warning', 'its dead letters cannot be replayed')
     yield* checkDlq(config, consumer)
   }
+  yield* checkDeclaredRetries(config, source)
   yield* checkBindings(config, source)
   yield* checkVariables(config)
 }
@@ -38,6 +40,15 @@ function checkRetries({ queue, max_retries = DEFAULT_MAX_RETRIES }: QueueConsume
   return spare < 0
     ? problem('error', 'max-retries', `${facts}, so Cloudflare gives up first and the error is lost.`, fix)
     : problem('warning', 'max-retries', `${facts}, so none is spare for a dead letter that cannot be stored.`, fix)
+}
+
+/** A Worker cannot read its own `max_retries`, so it takes the code's word for it. */
+function* checkDeclaredRetries({ main, queues }: WranglerConfig, source: string): Generator<Finding> {
+  for (const declared of new Set(source.match(DECLARED_RETRIES))) {
+    if (queues.consumers.some(({ max_retries = DEFAULT_MAX_RETRIES }) => max_retries === Number(declared))) continue
+    const message = `${main} declares maxRetries: ${declared}, but no consumer has that max_retries.`
+    yield problem('warning', 'max-retries', message, 'Make the two the same.')
+  }
 }
 
 function* checkDlq(config: WranglerConfig, { queue, dead_letter_queue: dlq }: QueueConsumer): Generator<Finding> {
