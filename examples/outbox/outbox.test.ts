@@ -16,7 +16,7 @@ test('committed orders reach SQS, and one that rolled back does not', async () =
   await expect(placeOrder('A-1', 999)).rejects.toThrow('duplicate key')
   await placeOrder('A-2', 200)
 
-  const env = { ...aws.env, DATABASE_URL: url, SQS_QUEUE: queue.name }
+  const env = { ...aws.env, DATABASE_URL: url, SQS_QUEUE: aws.endpoint + new URL(queue.url).pathname }
   const relay = spawnNode(new URL('relay.ts', import.meta.url), { env })
   onTestFinished(() => relay.kill())
   await expect.poll(async () => (await sql`select from settleq.messages`).length).toBe(0)
