@@ -45,6 +45,11 @@ export function restoreBody({ body, body_encoding, content_type }: StoredBody): 
   return content_type === 'text' ? exactUtf8.decode(bytes) : bytes
 }
 
+/** Near enough to its bytes for bounding memory, and free to take. An object counts for nothing. */
+export function bodySize(body: unknown): number {
+  return typeof body === 'string' || body instanceof Uint8Array ? body.length : 0
+}
+
 /** A body for a broker that carries only text and bytes. Throws if JSON would change it. */
 export function wireBody(body: unknown): string | Uint8Array {
   if (typeof body === 'string' || body instanceof Uint8Array) return body
@@ -57,23 +62,29 @@ export function wireBody(body: unknown): string | Uint8Array {
 
 function exactJson(value: unknown): string | undefined {
   try {
-    // Stringify first: it is what refuses a cycle.
-    const json = JSON.stringify(value)
-    return holdsOnlyJson(value) ? json : undefined
+    return holdsOnlyJson(value) ? JSON.stringify(value) : undefined
   } catch {
     return undefined
   }
 }
 
+// A cycle unfolds for ever, and shared references can unfold a tiny value into a huge one.
+const LONGEST_JSON = 16_000_000
+const LENGTH_OF_A_VALUE = 8
+
 function holdsOnlyJson(root: unknown): boolean {
   const pending = [root]
-  while (pending.length > 0) {
+  let length = 0
+  while (pending.length > 0 && length <= LONGEST_JSON) {
     const value = pending.pop()
-    if (value === null || typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) continue
-    if (typeof value !== 'object') return false
-    if (Array.isArray(value)) for (const member of value) pending.push(member)
-    else if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return false
-    else for (const member of Object.values(value)) if (member !== undefined) pending.push(member)
+    if (typeof value === 'string') length += value.length
+    else if (typeof value === 'object' && value !== null) {
+      const isList = Array.isArray(value)
+      if (!isList && ![Object.prototype, null].includes(Object.getPrototypeOf(value))) return false
+      const members = isList ? value : Object.entries(value).flatMap((entry) => (entry[1] === undefined ? [] : entry))
+      length += LENGTH_OF_A_VALUE * members.length
+      if (length <= LONGEST_JSON) for (const member of members) pending.push(member)
+    } else if (value !== null && typeof value !== 'boolean' && !Number.isFinite(value)) return false
   }
-  return true
+  return length <= LONGEST_JSON
 }

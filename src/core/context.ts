@@ -35,7 +35,10 @@ export class HandlerContext<Deps> implements Context<Deps> {
 
   readonly snooze = (duration: Duration): never => {
     this.#snoozedMs = durationOption('The duration of a snooze', duration, 1)
-    throw new Snoozed('The handler snoozed its message.')
+    const snoozed = new Snoozed('The handler snoozed its message.')
+    // So that a handler which catches this and goes on commits and emits nothing.
+    this.#delivery.abort(snoozed)
+    throw snoozed
   }
 
   static snoozedMs(ctx: HandlerContext<unknown>): number | undefined {

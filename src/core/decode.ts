@@ -1,5 +1,5 @@
 import { type BatchAdapter, type Codec, type Envelope, type Message, SettleqError } from '../ports/index.ts'
-import { isName } from './options.ts'
+import { envelopeFlaw } from './codecs.ts'
 
 export interface Decoding {
   readonly queue: string
@@ -10,9 +10,8 @@ export interface Decoding {
 /** The event in a message, with what its broker knows of it. Throws if the body does not decode. */
 export function decodeEvent(message: Message, { queue, codec, annotate }: Decoding): Envelope {
   const event = codec.decode(message, queue)
-  if (!isName(event?.event_id) || !isName(event.topic)) {
-    throw new SettleqError('UNDECODABLE', 'The codec gave no event_id or no topic.')
-  }
+  const flaw = envelopeFlaw(event)
+  if (flaw) throw new SettleqError('UNDECODABLE', `The codec gave no envelope: ${flaw}.`)
   if (message.key !== undefined) event.key ??= message.key
   return annotate ? annotate(event, message) : event
 }

@@ -50,7 +50,8 @@ export function loggable(error: unknown): ErrorDetail {
 function withoutInput({ name, message, code, cause, errors }: ErrorDetail): ErrorDetail {
   return {
     name,
-    message: hideQuotedInput(message),
+    // A thrown object that is no error may well be the payload.
+    message: name === 'NonError' && /^[[{]/.test(message) ? 'an object' : hideQuotedInput(message),
     ...(code !== undefined && { code }),
     // A schema library's own words repeat the values that it refused.
     ...(cause && code !== ERROR_CODES.INVALID_PAYLOAD && { cause: withoutInput(cause) }),

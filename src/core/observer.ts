@@ -1,5 +1,6 @@
 import type { ErrorContext, Hooks, Observation, Observer } from '../ports/index.ts'
 import { consoleLogger, log, loggable } from './logging.ts'
+import { invalidOption } from './options.ts'
 
 export interface Observers {
   readonly observer: Observer
@@ -10,6 +11,9 @@ export interface Observers {
 /** Fans observations out to the logger, the hooks and `metrics`. None of them can change a message's fate. */
 export function createObservers(hooks: Hooks, metrics?: Observer): Observers {
   const { logger = consoleLogger, onError, onDeadLetter } = hooks
+  if (typeof logger?.warn !== 'function' || typeof logger.error !== 'function') {
+    throw invalidOption('logger', 'an object with info, warn and error', logger)
+  }
   const pending = new Set<Promise<unknown>>()
 
   function guard(call: () => unknown, onFailure: (error: unknown) => void): void {

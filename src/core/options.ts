@@ -21,6 +21,20 @@ export function nameOption(field: string, value: unknown): string {
   return value
 }
 
+/** Refuses a misspelt field, which would otherwise leave its default quietly in force. */
+export function fieldsOption<Options>(
+  field: string,
+  value: Options,
+  known: readonly (keyof Options & string)[],
+): Options {
+  const expected = `an object with any of ${known.join(', ')}`
+  if (!isRecord(value)) throw invalidOption(field, expected, value)
+  const unknown = Object.keys(value).find((name) => !(known as readonly string[]).includes(name))
+  if (unknown !== undefined)
+    throw new SettleqError('INVALID_OPTION', `${field} must be ${expected}, but has ${unknown}.`)
+  return value
+}
+
 export function countOption(field: string, value: unknown, min: number = 1): number {
   if (typeof value !== 'number' || !Number.isSafeInteger(value) || value < min) {
     throw invalidOption(field, `an integer from ${min}`, value)

@@ -41,10 +41,14 @@ export class Pipeline implements Processor {
   constructor(setting: PipelineSetting) {
     const routes = setting.consumers.map((consumer) => createRoute(consumer, setting))
     this.queue = setting.queue
-    this.maxAttempts = Math.max(1, ...routes.map(({ policy }) => policy.maxAttempts))
     this.#setting = setting
     this.#routes = new Map(routes.map((route) => [route.consumer.name, route]))
     this.#router = createRouter(setting.queue, routes)
+    // An event that no consumer takes follows the application's policy.
+    const retriesUnroutable = !setting.ackUnroutable && !this.#router('')
+    this.maxAttempts = Math.max(
+      ...[...routes, ...(retriesUnroutable ? [setting] : [])].map(({ policy }) => policy.maxAttempts),
+    )
     if (this.#routes.size < routes.length) {
       throw new SettleqError('INVALID_OPTION', `Two consumers of queue "${setting.queue}" have the same name.`)
     }

@@ -1,5 +1,5 @@
 import type { DeadLetterReason, RetryOptions } from '../ports/index.ts'
-import { countOption, durationOption, invalidOption } from './options.ts'
+import { countOption, durationOption, fieldsOption, invalidOption } from './options.ts'
 
 export interface RetryPolicy {
   readonly maxAttempts: number
@@ -39,6 +39,7 @@ const EXPIRIES_BEFORE_RUNNING_ALONE = 2
 export const CRASHES_BEFORE_DEAD_LETTER = 3
 
 export function retryPolicy(options: RetryOptions = {}, base: RetryPolicy = DEFAULT_POLICY): RetryPolicy {
+  fieldsOption('retry', options, ['maxAttempts', 'delay', 'factor', 'maxDelay'])
   const factor = options.factor ?? base.factor
   if (!Number.isFinite(factor) || factor < 1) throw invalidOption('retry.factor', 'a number from 1', factor)
   const delayMs = durationOption('retry.delay', options.delay ?? base.delayMs)

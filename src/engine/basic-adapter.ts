@@ -1,3 +1,4 @@
+import { bodySize } from '../core/body.ts'
 import { systemClock } from '../core/clock.ts'
 import { invalidOption } from '../core/options.ts'
 import {
@@ -14,11 +15,15 @@ import {
   type ReceiveRequest,
   type SettleFailure,
   type Settlement,
+  SettleqError,
 } from '../ports/index.ts'
 import { Changes } from './changes.ts'
 
 const EMPTY_PAUSE_MS = 100
 const LONGEST_RECEIVE_MS = 30_000
+// What waits out a backoff is held in memory, so in an outage fetching must stop somewhere.
+const MOST_BORROWED = 10_000
+const MOST_BYTES_BORROWED = 64_000_000
 const MOST_REMEMBERED_ATTEMPTS = 100_000
 
 type Fetched = { value: Awaited<ReturnType<BasicAdapter['fetch']>> } | { error: unknown }
@@ -55,6 +60,7 @@ class BasicAdapterBridge implements BatchAdapter {
   #fetching: AbortController | undefined
   #fetched: Fetched | undefined
   #stopped: boolean = false
+  #bytes: number = 0
 
   constructor(adapter: BasicAdapter, defaultName: string) {
     this.#adapter = adapter
@@ -74,12 +80,12 @@ class BasicAdapterBridge implements BatchAdapter {
       const fetched = this.#fetched
       this.#fetched = undefined
       if (!fetched) {
-        this.#fetch()
+        if (this.#originals.size < MOST_BORROWED && this.#bytes < MOST_BYTES_BORROWED) this.#fetch()
         await this.#changes.next(signal, { clock, ms: deadline - clock.now() })
       } else if ('error' in fetched) throw fetched.error
       // A message that is still out may yet come back.
       else if (fetched.value === END_OF_QUEUE && this.#originals.size === 0) return END_OF_QUEUE
-      else if (fetched.value && fetched.value !== END_OF_QUEUE) return [this.#lend(fetched.value)]
+      else if (fetched.value && fetched.value !== END_OF_QUEUE) return [await this.#lend(fetched.value)]
       else await this.#changes.next(signal, { clock, ms: EMPTY_PAUSE_MS })
     }
     if (signal.aborted) await this.#stopFetching()
@@ -132,8 +138,16 @@ class BasicAdapterBridge implements BatchAdapter {
     await this.#releaseOrReport(fetched.value)
   }
 
-  #lend(original: BasicMessage): Message {
-    const id = String(original.id ?? crypto.randomUUID())
+  async #lend(original: BasicMessage): Promise<Message> {
+    if (original.id == null) {
+      await this.#releaseOrReport(original)
+      throw new SettleqError(
+        'ADAPTER_FAILED',
+        'fetch must give a message with an id, by which its attempts are counted.',
+      )
+    }
+    const id = String(original.id)
+    this.#bytes += bodySize(original.body)
     const attempt = this.#nextAttempts.get(id) ?? original.attempt ?? 1
     const message = { id, body: original.body, attempt, attributes: original.attributes }
     this.#originals.set(message, original)
@@ -187,7 +201,7 @@ class BasicAdapterBridge implements BatchAdapter {
   }
 
   #forget(message: Message): void {
-    this.#originals.delete(message)
+    if (this.#originals.delete(message)) this.#bytes -= bodySize(message.body)
     this.#changes.notify()
   }
 }

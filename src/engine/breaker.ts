@@ -1,7 +1,18 @@
 import type { Delivery } from '../core/delivery.ts'
-import { countOption, durationOption } from '../core/options.ts'
+import { countOption, durationOption, fieldsOption } from '../core/options.ts'
 import { LONGEST_RETRY_AFTER_MS, type Outcome } from '../core/policy.ts'
 import type { BreakerOptions, Cancel, Clock } from '../ports/index.ts'
+
+const MOST_PROBES = 128
+const MOST_REMEMBERED = 100_000
+
+interface Outage {
+  readonly probes: Set<Delivery>
+  rounds: number
+  allowance: number
+  cooldownMs: number
+  cancelCooldown?: Cancel
+}
 
 export interface BreakerPolicy {
   readonly threshold: number
@@ -11,7 +22,11 @@ export interface BreakerPolicy {
 
 export function breakerPolicy(options: boolean | BreakerOptions | undefined): BreakerPolicy | undefined {
   if (!options) return undefined
-  const { threshold = 5, cooldown = '1s', maxCooldown = '30s' } = options === true ? {} : options
+  const {
+    threshold = 5,
+    cooldown = '1s',
+    maxCooldown = '30s',
+  } = options === true ? {} : fieldsOption('breaker', options, ['threshold', 'cooldown', 'maxCooldown'])
   const cooldownMs = durationOption('breaker.cooldown', cooldown, 1)
   return {
     threshold: countOption('breaker.threshold', threshold),
@@ -26,11 +41,11 @@ export class Breaker {
   readonly #clock: Clock
   readonly #onChange: (open: boolean) => void
   readonly #wake: () => void
+  /** Messages that have failed since the last success. */
   readonly #failing = new Set<string>()
-  #state: 'closed' | 'cooling' | 'probing' = 'closed'
-  #probe: Delivery | undefined
-  #cooldownMs: number = 0
-  #cancelCooldown: Cancel | undefined
+  /** Messages that failed before it. If one fails again, the dependency has worked in between. */
+  readonly #doubted = new Set<string>()
+  #outage: Outage | undefined
 
   constructor(policy: BreakerPolicy, clock: Clock, onChange: (open: boolean) => void, wake: () => void) {
     this.#policy = policy
@@ -41,54 +56,68 @@ export class Breaker {
 
   /** How many handlers may start now. */
   get allowance(): number {
-    if (this.#state === 'closed') return Number.POSITIVE_INFINITY
-    return this.#state === 'probing' && !this.#probe ? 1 : 0
+    return this.#outage?.allowance ?? Number.POSITIVE_INFINITY
   }
 
   started(delivery: Delivery): void {
-    if (this.#state === 'probing') this.#probe = delivery
+    if (!this.#outage) return
+    this.#outage.allowance--
+    this.#outage.probes.add(delivery)
   }
 
   /** The outcome to act on: during an outage, a transient failure uses no attempt. */
   review(delivery: Delivery, outcome: Outcome): Outcome {
-    const failed = outcome.kind === 'transient' && outcome.reason === 'exhausted'
-    const succeeded = outcome.kind === 'handled' && delivery.consumer !== undefined
-    if (delivery === this.#probe) {
-      this.#probe = undefined
-      if (failed) this.#cool(2 * this.#cooldownMs)
-      if (succeeded) this.#close()
-    } else if (this.#state === 'closed') {
-      if (succeeded && this.#failing.size > 0) this.#failing.clear()
-      if (failed && this.#failing.add(delivery.message.id).size >= this.#policy.threshold) this.#open()
+    const { id } = delivery.message
+    const wasProbe = this.#outage?.probes.delete(delivery)
+    if (outcome.kind === 'transient' && outcome.reason === 'exhausted') {
+      if (!this.#doubted.has(id) && this.#failing.size < MOST_REMEMBERED) this.#failing.add(id)
+      if (!this.#outage && this.#failing.size >= this.#policy.threshold) this.#open()
+      if (!this.#outage) return outcome
+      if (wasProbe) this.#cool(this.#outage)
+      const asked = Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS)
+      return { kind: 'postponed', delayMs: Math.max(this.#outage.cooldownMs, asked) }
     }
-    if (!failed || this.#state === 'closed') return outcome
-    const asked = Math.min(outcome.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS)
-    return { kind: 'postponed', delayMs: Math.max(this.#cooldownMs, asked) }
+    // What was already running when it opened proves nothing.
+    if (this.#outage && !wasProbe) return outcome
+    if (outcome.kind === 'handled' && delivery.consumer !== undefined) this.#succeeded(id)
+    else if (this.#outage) this.#outage.allowance++
+    return outcome
   }
 
   /** Drops the timer; the next message to start is then a probe. */
   rest(): void {
-    this.#cancelCooldown?.()
-    if (this.#state === 'cooling') this.#state = 'probing'
+    this.#outage?.cancelCooldown?.()
+    if (this.#outage) Object.assign(this.#outage, { allowance: 1, cancelCooldown: undefined })
   }
 
   #open(): void {
-    this.#cool(this.#policy.cooldownMs)
+    this.#outage = { rounds: 0, allowance: 0, cooldownMs: 0, probes: new Set() }
+    this.#cool(this.#outage)
     this.#onChange(true)
   }
 
-  #close(): void {
-    this.#state = 'closed'
-    this.#failing.clear()
-    this.#onChange(false)
-  }
-
-  #cool(ms: number): void {
-    this.#state = 'cooling'
-    this.#cooldownMs = Math.min(ms, this.#policy.maxCooldownMs)
-    this.#cancelCooldown = this.#clock.after(this.#cooldownMs, () => {
-      this.#state = 'probing'
+  // Each round has twice the probes of the last, so that a run of bad messages cannot hide the good ones behind it.
+  #cool(outage: Outage): void {
+    if (outage.cancelCooldown) return
+    const growth = 2 ** outage.rounds++
+    outage.cooldownMs = Math.min(this.#policy.cooldownMs * growth, this.#policy.maxCooldownMs)
+    outage.cancelCooldown = this.#clock.after(outage.cooldownMs, () => {
+      outage.cancelCooldown = undefined
+      outage.allowance = Math.min(growth, MOST_PROBES)
       this.#wake()
     })
+  }
+
+  #succeeded(id: string): void {
+    if (this.#failing.size > 0) {
+      if (this.#doubted.size >= MOST_REMEMBERED) this.#doubted.clear()
+      for (const failed of this.#failing) this.#doubted.add(failed)
+      this.#failing.clear()
+    }
+    if (this.#doubted.size > 0) this.#doubted.delete(id)
+    if (!this.#outage) return
+    this.#outage.cancelCooldown?.()
+    this.#outage = undefined
+    this.#onChange(false)
   }
 }

@@ -3,6 +3,9 @@ import { type AdapterContext, type BatchAdapter, type Cancel, END_OF_QUEUE, type
 
 // An adapter answers at least every 30 s, with or without messages.
 const LONGEST_RECEIVE_MS = 60_000
+// For an adapter that answers at once when it is empty, which would otherwise leave no turn for anything else.
+const INSTANT_ANSWERS_BEFORE_A_PAUSE = 32
+const EMPTY_PAUSE_MS = 100
 
 export interface FetcherOptions extends AdapterContext {
   readonly adapter: BatchAdapter
@@ -23,6 +26,8 @@ export class Fetcher {
   #active: boolean = false
   #requested: number = 0
   #failures: number = 0
+  #instantAnswers: number = 0
+  #foundEmpty: boolean = false
   #failingSince: number | undefined
   #cancelPause: Cancel | undefined
 
@@ -64,7 +69,8 @@ export class Fetcher {
     while (this.#active && !this.ended && !this.#cancelPause) {
       if (!this.idle && (!adapter.capabilities.parallelReceives || this.#failures > 0)) return
       const max = Math.min(demand(this.#requested), adapter.capabilities.batchSize)
-      if (max <= 0) return
+      // On an empty queue, small polls left over from a burst merge into few full ones.
+      if (max <= 0 || (this.#foundEmpty && !this.idle && max < adapter.capabilities.batchSize)) return
       void this.#receive(max)
     }
   }
@@ -87,7 +93,11 @@ export class Fetcher {
     }
     this.#open.delete(receive)
     this.#requested -= max
-    onMessages(messages, max, clock.now() - receive.since)
+    const ms = clock.now() - receive.since
+    this.#foundEmpty = messages.length === 0
+    this.#instantAnswers = this.#foundEmpty && ms < 1 ? this.#instantAnswers + 1 : 0
+    if (this.#instantAnswers >= INSTANT_ANSWERS_BEFORE_A_PAUSE) this.#pause(EMPTY_PAUSE_MS)
+    onMessages(messages, max, ms)
     onReturn()
   }
 
@@ -96,7 +106,12 @@ export class Fetcher {
     if (!this.#active || this.#cancelPause) return
     observer({ type: 'fault', operation: 'receive', queue: adapter.name, error })
     this.#failingSince ??= clock.now()
-    this.#cancelPause = clock.after(outagePause(++this.#failures), () => {
+    this.#pause(outagePause(++this.#failures))
+  }
+
+  #pause(ms: number): void {
+    if (!this.#active) return
+    this.#cancelPause ??= this.#options.clock.after(ms, () => {
       this.#cancelPause = undefined
       this.fetch()
     })

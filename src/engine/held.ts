@@ -1,3 +1,4 @@
+import { bodySize } from '../core/body.ts'
 import { Delivery } from '../core/delivery.ts'
 import type { Cancel, Settlement } from '../ports/index.ts'
 
@@ -27,7 +28,6 @@ export class Held extends Delivery {
   cancelGrace: Cancel | undefined = undefined
 
   get bytes(): number {
-    const { body } = this.message
-    return typeof body === 'string' || body instanceof Uint8Array ? body.length : 0
+    return bodySize(this.message.body)
   }
 }

@@ -1,4 +1,5 @@
 import type { AdapterContext, BatchAdapter, Cancel } from '../ports/index.ts'
+import { answered } from './deadline.ts'
 import type { Held, Lease } from './held.ts'
 
 const LONGEST_TICK_MS = 1_000
@@ -18,7 +19,7 @@ export class Leases {
   readonly #options: LeaseOptions
   readonly #leases = new Set<Lease>()
   #cancelTick: Cancel | undefined
-  #renewing: boolean = false
+  #renewing: AbortController | undefined
 
   constructor(options: LeaseOptions) {
     this.#options = options
@@ -53,6 +54,7 @@ export class Leases {
 
   /** Until the next `hold`. */
   stopRenewing(): void {
+    this.#renewing?.abort()
     this.#cancelTick?.()
     this.#cancelTick = undefined
   }
@@ -81,12 +83,14 @@ export class Leases {
   }
 
   #renew(leases: Lease[], askedAt: number): void {
-    const { adapter, observer, leaseMs, onLost } = this.#options
+    const { adapter, clock, observer, leaseMs, onLost } = this.#options
     const members = leases.flatMap(unsettled).filter(({ stage, lost }) => stage !== 'writing' && !lost)
     if (!adapter.extend || members.length === 0) return
-    this.#renewing = true
+    const renewing = new AbortController()
+    this.#renewing = renewing
     const renewal = (async (): Promise<void> => {
-      const gone = new Set(await adapter.extend?.(members.map(({ message }) => message)))
+      const call = adapter.extend?.(members.map(({ message }) => message))
+      const gone = new Set(call && (await answered(call, clock, renewing.signal)))
       for (const lease of leases) Object.assign(lease, { renewedAt: askedAt, expiresAt: askedAt + leaseMs })
       const lost = members.filter(({ message, stage }) => gone.has(message) && stage !== 'settled')
       for (const held of lost) held.lost = true
@@ -94,7 +98,7 @@ export class Leases {
     })()
       .catch((error: unknown) => observer({ type: 'fault', operation: 'extend', queue: adapter.name, error }))
       .finally(() => {
-        this.#renewing = false
+        this.#renewing = undefined
         for (const held of members) held.renewal = undefined
       })
     for (const held of members) held.renewal = renewal

@@ -9,7 +9,7 @@ export interface BatchOptions {
   readonly processor: Processor
   readonly clock: Clock
   readonly concurrency: number
-  /** When this is spent, running handlers time out and unstarted messages are released. */
+  /** When this is spent, handlers that have had half of it time out, and the other messages are released. */
   readonly budgetMs: number
 }
 
@@ -47,7 +47,9 @@ export function runBatch(messages: readonly Message[], options: BatchOptions): P
       const error = new SettleqError('TIMEOUT', `The batch did not end within ${budgetMs} ms.`)
       for (const delivery of pool.takeWaiting(() => true)) conclude(delivery, INTERRUPTED)
       for (const delivery of deliveries.filter((each) => !conclusions.has(each))) {
-        conclude(delivery, { kind: 'transient', reason: 'exhausted', error })
+        // One that started late was cut short by its neighbours, and has not failed.
+        const hadItsTime = clock.now() - delivery.startedAt >= budgetMs / 2
+        conclude(delivery, hadItsTime ? { kind: 'transient', reason: 'exhausted', error } : INTERRUPTED)
         delivery.abort(error)
       }
     }

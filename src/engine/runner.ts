@@ -157,7 +157,7 @@ export class Runner {
     const now = clock.now()
     // A handler that we aborted, or whose message may have moved on, has not shown the message to be at fault.
     const disowned = held.lost || (held.abortReason && !held.lingering) || now >= (held.lease as Lease).expiresAt
-    const outcome = this.#admission.finished(held, disowned && result.kind !== 'handled' ? INTERRUPTED : result)
+    const outcome = this.#admission.finished(held, disowned && 'error' in result ? INTERRUPTED : result)
     this.#prefetch.handled(now - held.startedAt)
     if (needsGrace(held)) held.cancelGrace = afterGrace(clock, held, () => this.#conclude(held, outcome))
     else this.#conclude(held, outcome)

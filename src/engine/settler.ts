@@ -1,4 +1,5 @@
 import type { AdapterContext, BatchAdapter, DeadLetterRecorder, Message, Settlement } from '../ports/index.ts'
+import { answered } from './deadline.ts'
 import type { Held } from './held.ts'
 import { type Write, WriteLane } from './write-lane.ts'
 
@@ -17,6 +18,7 @@ export class Settler {
   /** Concluded, but not yet settled. */
   pending: number = 0
   readonly #options: SettlerOptions
+  readonly #givingUp = new AbortController()
   readonly #settlements: WriteLane
   // Apart from the rest, so that a store that is down holds back no ack.
   readonly #letters: WriteLane
@@ -58,6 +60,7 @@ export class Settler {
 
   /** From now on each write gets one more try, and a message whose letter cannot be stored is released. */
   giveUp(): void {
+    this.#givingUp.abort()
     this.#letters.giveUp((messages) => {
       for (const held of messages) {
         held.settlement = { kind: 'release', message: held.message, delayMs: 0 }
@@ -72,9 +75,8 @@ export class Settler {
     if (!recorder) return this.#settle(messages)
     const ours = this.#stillOurs(messages)
     // Record first: a crash between these steps repeats the message instead of losing it.
-    await recorder.record(
-      ours.flatMap(({ settlement }) => (settlement?.kind === 'dead-letter' ? settlement.letter : [])),
-    )
+    const letters = ours.flatMap(({ settlement }) => (settlement?.kind === 'dead-letter' ? settlement.letter : []))
+    await this.#answered(recorder.record(letters))
     for (const held of ours) {
       this.#reportIfDead(held)
       held.settlement = { kind: 'ack', message: held.message }
@@ -88,7 +90,9 @@ export class Settler {
     await messages.find(({ renewal }) => renewal)?.renewal
     const ours = this.#stillOurs(messages)
     if (ours.length === 0) return { failed: [] }
-    const failures = await this.#options.adapter.settle(ours.map(({ settlement }) => settlement as Settlement))
+    const failures = await this.#answered(
+      this.#options.adapter.settle(ours.map(({ settlement }) => settlement as Settlement)),
+    )
     const failureOf = new Map<Message, (typeof failures)[number]>(failures.map((each) => [each.message, each]))
     const done: Held[] = []
     const failed: Held[] = []
@@ -102,6 +106,10 @@ export class Settler {
     }
     this.#finish(done)
     return { failed, error }
+  }
+
+  #answered<Result>(call: Promise<Result>): Promise<Result> {
+    return answered(call, this.#options.clock, this.#givingUp.signal)
   }
 
   #stillOurs(messages: Held[]): Held[] {

@@ -1,4 +1,5 @@
 import TinyQueue from 'tinyqueue'
+import { bodySize } from '../core/body.ts'
 import { systemClock } from '../core/clock.ts'
 import { countOption, durationOption, nameOption } from '../core/options.ts'
 import { indexableId } from '../core/text.ts'
@@ -79,7 +80,7 @@ export class MemoryQueue implements Queue {
     this.#maxBytes = countOption('maxBytes', options.maxBytes ?? 256_000_000)
   }
 
-  /** Adds any value as a message's body. Throws if the queue is full. */
+  /** Adds any value as a message's body. It is not read, so order needs `key`. Throws if the queue is full. */
   push(body: unknown, { key, delay = 0 }: { key?: string; delay?: Duration } = {}): void {
     const result = this.#add({ body, key, delayMs: durationOption('delay', delay) }, this.#clock.now())
     if (!result.ok) throw result.error
@@ -139,7 +140,7 @@ export class MemoryQueue implements Queue {
   #add({ body, key, attributes, delayMs = 0, unique, envelope }: OutgoingMessage, now: number): SendResult {
     const uniqueId = unique ? envelope?.event_id : undefined
     if (uniqueId !== undefined && this.#uniqueIds.has(uniqueId)) return { ok: true, duplicate: true }
-    const size = typeof body === 'string' || body instanceof Uint8Array ? body.length : 0
+    const size = bodySize(body)
     if (this.#count >= this.#capacity || this.#size + size > this.#maxBytes) {
       const limits = `${this.#capacity} messages or ${this.#maxBytes} bytes`
       return { ok: false, error: new SettleqError('QUEUE_FULL', `Memory queue "${this.name}" is full at ${limits}.`) }

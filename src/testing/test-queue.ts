@@ -1,5 +1,6 @@
 import { setTimeout as realPause } from 'node:timers/promises'
 import { assemble } from '../core/application.ts'
+import { Delivery } from '../core/delivery.ts'
 import { durationOption } from '../core/options.ts'
 import { flowControl } from '../engine/flow.ts'
 import { Runner } from '../engine/runner.ts'
@@ -17,7 +18,8 @@ import {
 import { type Run, recordingRuns } from './runs.ts'
 import { VirtualClock } from './virtual-clock.ts'
 
-const MOST_STEPS = 100_000
+const MOST_RUNS = 200_000
+const LONGEST_REAL_WAIT_MS = 100_000
 const SILENT: Logger = { info() {}, warn() {}, error() {} }
 
 export interface TestQueueOptions<Deps> extends Omit<ApplicationOptions<Deps>, 'http'> {
@@ -63,6 +65,11 @@ export function createTestQueue<Deps = undefined>(options: TestQueueOptions<Deps
     return queue.sink
   })
 
+  async function untilNextEvent(): Promise<number> {
+    await clock.quiet()
+    return isolation.running > 0 || (await isEmpty()) ? 0 : (clock.untilNextTimer ?? 0)
+  }
+
   async function isEmpty(): Promise<boolean> {
     const depths = await Promise.all(consumed.map((queue) => queue.depth()))
     return depths.every(({ ready, delayed, inFlight }) => ready + delayed + inFlight === 0)
@@ -73,15 +80,21 @@ export function createTestQueue<Deps = undefined>(options: TestQueueOptions<Deps
     deadLetters,
     send,
     sendBatch,
-    push: (body, { queue } = {}) => (targetFor(queue).sink as MemoryQueue).push(body),
+    push(body, { queue } = {}): void {
+      const { name, sink } = targetFor(queue)
+      const { pipeline } = application.queues.find((each) => each.name === name) ?? {}
+      ;(sink as MemoryQueue).push(body, { key: pipeline?.keyOf(new Delivery({ id: 'raw', body, attempt: 1 }), false) })
+    },
     advance: async (duration) => clock.advance(durationOption('duration', duration)),
     async settle(): Promise<void> {
       await clock.quiet()
-      for (let steps = 0; !(await isEmpty()); steps++) {
-        if (steps === MOST_STEPS) {
+      const before = runs.length
+      for (let realMs = 0; !(await isEmpty()); ) {
+        if (runs.length - before > MOST_RUNS || realMs > LONGEST_REAL_WAIT_MS) {
           throw new SettleqError('TIMEOUT', 'The queue does not empty. Does a handler hang, or snooze for ever?')
         }
-        await clock.advance(isolation.running > 0 ? await realPause(1, 1) : (clock.untilNextTimer ?? 0))
+        if (isolation.running > 0) realMs += await realPause(1, 1)
+        await clock.advance(isolation.running > 0 ? 1 : await untilNextEvent())
       }
       await application.idle()
     },

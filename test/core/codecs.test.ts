@@ -88,6 +88,12 @@ test('a body that JSON cannot hold is readable, and is not replayed as something
   expect(storeBody({ at: new Date(0) }).content_type).toBe('v8')
 })
 
+test('shared references cannot unfold into a huge row', () => {
+  let body = ['leaf']
+  for (let level = 0; level < 28; level++) body = [body, body]
+  expect(storeBody(body).body.length).toBeLessThan(3_000_000)
+})
+
 test('batches keep order and stay within both limits', () => {
   const property = fc.property(fc.array(fc.nat(100)), (sizes) => {
     const batches = splitBatches(sizes, { maxCount: 3, maxBytes: 100, sizeOf: (size) => size })

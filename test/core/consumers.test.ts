@@ -99,6 +99,14 @@ describe('handling', () => {
     expect(queue.runs.at(-1)).toMatchObject({ outcome: 'ack', attempt: 1, at: 3_600_000 })
   })
 
+  test('a codec that gives no envelope makes the message undecodable', async () => {
+    const codec = { decode: () => ({ event_id: 'e', topic: 't', key: 7 }), encode: String }
+    const queue = queueWith(() => {}, { queues: [{ name: 'q', codec }] })
+    queue.push('body')
+    await queue.settle()
+    expect(queue.deadLetters).toMatchObject([{ reason: 'undecodable', error: expect.stringContaining('key') }])
+  })
+
   test('hooks get the error as thrown, and the letter', async () => {
     const error = new Error('down')
     const [errors, letters] = [[], []]
@@ -157,6 +165,17 @@ describe('emit', () => {
     const sent = []
     return { sent, send: async (messages) => messages.map((message) => answer(sent.push(message))) }
   }
+
+  test('a handler that catches its snooze publishes nothing from that run', async () => {
+    const sink = sinkThat(() => ({ ok: true }))
+    const handle = async (_event, ctx) =>
+      queue.runs.length > 0 ? 'real' : (async () => ctx.snooze('1s'))().catch(() => 'caught')
+    const queue = queueWith(handle, { consumer: { emit: { to: sink, topic: 'done', codec: json() } } })
+    await queue.send({ topic: 't' })
+    await queue.settle()
+    expect(sink.sent.map(({ body }) => body)).toEqual(['"real"'])
+    expect(queue.runs.map(({ at }) => at)).toEqual([0, 1_000])
+  })
 
   test('publishes before the ack, with one id however often it is tried', async () => {
     const sink = sinkThat((count) => (count < 3 ? { ok: false, error: new Error('down') } : { ok: true }))

@@ -79,6 +79,12 @@ describe('logs', () => {
     new Error('cannot reach postgres://app:SECRET@db/x'),
     new Error('refused Bearer SECRETSECRET'),
     { card: 'SECRET' },
+    caught(() => BigInt('SECRET')),
+    caught(() => 'a' in 'SECRET'),
+    caught(() => Buffer.alloc('SECRET')),
+    new TypeError("Cannot create property 'a' on string 'SECRET'"),
+    new Error('GET https://api.example/v1?user=a&api_key=SECRET failed'),
+    new Error('cannot reach postgres://app:a/SECRET@db/x'),
   ])('never repeat the input that an error quotes (%#)', async (error) => {
     const { logs } = await failWith(error, { payload: 'SECRET' })
     expect(logs).toHaveLength(4)

@@ -97,6 +97,8 @@ describe('options', () => {
     [{ maxAttempts: 0 }, 'retry.maxAttempts'],
     [{ factor: 0.5 }, 'retry.factor'],
     [{ delay: 'x' }, 'retry.delay'],
+    [{ attempts: 10 }, 'but has attempts'],
+    [10, 'retry must be an object'],
   ])('%j names its field', (options, field) => expect(() => retryPolicy(options)).toThrow(field))
 
   test('a first delay above the default cap is kept', () => {

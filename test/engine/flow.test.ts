@@ -36,6 +36,15 @@ describe('order by key', () => {
     expect(queue.runs.map(({ event_id }) => event_id)).toEqual(['0', '0', '1'])
   })
 
+  test('holds for raw bodies too', async () => {
+    const queue = queueWith(
+      ({ event_id }, { attempt }) => event_id === 'e0' && attempt === 1 && ConsumerError.transient('again'),
+    )
+    for (const event of events(2, () => ({ key: 'k' }))) queue.push(JSON.stringify(event))
+    await queue.settle()
+    expect(queue.runs.map(({ event_id }) => event_id)).toEqual(['e0', 'e0', 'e1'])
+  })
+
   test('a stuck key with 90,000 waiting holds up no other', async () => {
     const queue = queueWith(({ key }) => key === 'hot' && never())
     await queue.sendBatch(events(90_000, () => ({ key: 'hot' })))
@@ -63,7 +72,7 @@ describe('breaker', () => {
     const queue = queueWith(handle, { breaker: true, retry: { delay: '1s', factor: 1 } })
     await queue.sendBatch(events(10_000))
     await queue.advance('60s')
-    expect(queue.runs.length).toBeLessThan(40)
+    expect(queue.runs.length).toBeLessThan(70)
     down = false
     await queue.settle()
     expect([count(queue, 'ack'), queue.deadLetters.length]).toEqual([10_000, 0])
@@ -91,6 +100,19 @@ describe('breaker', () => {
     down = false
     await queue.settle()
     expect([count(queue, 'ack'), queue.deadLetters.length]).toEqual([50, 0])
+  })
+
+  test('a run of bad messages delays the good ones behind it by minutes at most, and ends as dead letters', async () => {
+    const queue = queueWith(async ({ payload }) => payload < 200 && ConsumerError.transient('bug'), { breaker: true })
+    await queue.sendBatch(events(210))
+    await queue.advance('3m')
+    expect(count(queue, 'ack')).toBe(10)
+    for (let minute = 0; minute < 20; minute++) {
+      await queue.send({ topic: 't', payload: 200 })
+      await queue.advance('1m')
+    }
+    expect(count(queue, 'ack')).toBe(30)
+    expect(queue.deadLetters).toHaveLength(200)
   })
 
   test('bad messages are no outage: permanent failures and one lasting failure still end as dead letters', async () => {

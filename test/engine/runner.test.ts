@@ -71,6 +71,22 @@ describe('outages', () => {
     expect([kinds(), runner.problem()]).toEqual([['ack', 'ack', 'ack'], undefined])
   })
 
+  test('a write that is never answered is tried again', async () => {
+    let calls = 0
+    const faults = (real) => ({ settle: (settlements) => (calls++ === 0 ? never() : real.settle(settlements)) })
+    const { clock, send, kinds } = rig(() => {}, { faults })
+    await send(1)
+    await clock.advance(61_000)
+    expect(kinds()).toEqual(['ack'])
+  })
+
+  test('an adapter that answers at once when it is empty is polled, not spun', async () => {
+    let polls = 0
+    const { clock } = rig(() => {}, { faults: () => ({ receive: async () => (++polls < 1_000 ? [] : never()) }) })
+    await clock.advance(1_000)
+    expect(polls).toBeLessThan(50)
+  })
+
   test('an entry that fails is tried again, and its handler is not', async () => {
     let [failures, runs] = [3, 0]
     const faults = (real) => ({
