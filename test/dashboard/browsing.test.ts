@@ -165,6 +165,16 @@ test('the token lasts for the tab alone, and is asked for again once it is refus
   expect(await page.evaluate(() => sessionStorage.length)).toBe(0)
 })
 
+test('the causes catch up even when the number of dead letters stays the same', async () => {
+  await record(suite.target, [letterOf('refunds')])
+  const { page, causes } = await suite.open({ signIn: false })
+  await page.clock.install()
+  await submitToken(page, TOKEN)
+  await expectText(causes).toContain('Refund')
+  await withSql(suite.target, (sql) => sql`update settleq.dead_letters set error = 'Failed again'`)
+  await expect.poll(() => page.clock.fastForward(4_000).then(() => causes.innerText())).toContain('Failed again')
+})
+
 test('a forgotten tab stops polling until it is touched', async () => {
   const { page } = await suite.open({ signIn: false })
   await page.clock.install()
@@ -176,6 +186,11 @@ test('a forgotten tab stops polling until it is touched', async () => {
       return page.getByRole('banner').innerText()
     })
     .toContain('Paused')
+  const polls = []
+  page.on('request', (request) => polls.push(request.url()))
+  for (let minute = 0; minute < 5; minute++) await page.clock.fastForward('01:00')
+  // One may have been due when the pause began.
+  expect(polls.filter((url) => url.endsWith('/stats')).length).toBeLessThan(2)
   await page.mouse.move(200, 200)
   await expectText(page.getByRole('banner')).toContain('Live')
 })

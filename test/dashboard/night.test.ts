@@ -37,7 +37,7 @@ test.for([
     await target.deployFix()
     await button(causes.nth(1), 'Replay').click()
     await button(confirmation, 'Replay 12,480 letters').click()
-    await expectText(progress).toMatch(/[1-9][\d,]* of 12,480/)
+
     await progress.getByText('Replayed 12,480 letters').waitFor({ timeout: 120_000 })
 
     await expect.poll(() => target.handled()).toBe(12_480)

@@ -21,6 +21,8 @@ import { Button } from './ui/button.tsx'
 import { Problem, Skeleton } from './ui/states.tsx'
 import { useView } from './view.ts'
 
+const BEATS_PER_OVERVIEW = 15
+
 export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): void }): VNode {
   const { letter: openLetter, ...filter } = useView()
   const { job, proposal, propose, rests, confirm, cancel, dismiss } = useActions(client)
@@ -29,12 +31,15 @@ export function Dashboard({ client, onSignOut }: { client: Client; onSignOut(): 
   const { stats } = live
   const dead = stats.data?.dead
 
-  // Only the stats are polled. The costlier questions are asked again when there is a sign that the answer has changed.
+  // The overview costs more than the stats, so it follows their count. Letters that are replayed and fail again leave
+  // that count as it was, so it is also loaded on every beat while a job is shown, and now and then otherwise.
+  const beat = job ? live.beat : Math.floor(live.beat / BEATS_PER_OVERVIEW)
   const revision = `${rests} ${retries} ${!stats.error}`
   const overview = useResource(
     (signal) => loadOverview(client, filter, signal),
     filter,
-    `${revision} ${dead} ${job?.busy && live.beat}`,
+    // A search reads every letter, which is slow and on D1 is billed, so only the operator repeats one.
+    filter.q ? revision : `${revision} ${dead} ${beat}`,
   )
   const total = overview.data?.total
   const pages = usePages(client, filter, overview.stale ? undefined : overview.data, `${revision} ${total === 0}`)
