@@ -18,7 +18,7 @@ import { PipelineStoppedError } from './errors.ts'
 import { Lender, notBorrowed } from './lender.ts'
 import type { LentMessage } from './lent-message.ts'
 import { Session } from './session.ts'
-import { runManaged, type ShutdownOptions, shutdownPlan } from './shutdown.ts'
+import { fieldsOf, runManaged, type ShutdownOptions, shutdownPlan } from './shutdown.ts'
 import { transferRunner } from './transfer.ts'
 
 export interface ConsumerOptions extends Hooks {
@@ -33,8 +33,9 @@ export class Consumer implements AsyncIterable<LentMessage> {
   readonly #observers: Observers
   readonly #setting: AdapterContext & { adapter: BatchAdapter; decode(delivery: Delivery & { error?: unknown }): void }
   #session: Session | undefined
-  /** The last session that a `for await` began. */
-  #loopSession: Session | undefined
+  /** Until the caller takes charge, `for await` starts and stops it. */
+  #followsLoops: boolean = true
+  #loops: number = 0
   #lender: Lender | undefined
   #ready: boolean = false
 
@@ -63,14 +64,16 @@ export class Consumer implements AsyncIterable<LentMessage> {
 
   /** Resolves once ready, and rejects if the adapter cannot start. */
   start(): Promise<void> {
+    this.#followsLoops = false
     return this.#begin().started
   }
 
   /** Waits for a message as long as it takes. Rejects on `stop`, at the end of a finite source, or if the adapter fails. */
   async fetch(): Promise<LentMessage> {
+    const session = this.#session
     const message = await this.#next()
     if (message) return message
-    const why = !this.#session ? 'has not started' : this.#session.stopping ? 'has stopped' : 'has reached the end'
+    const why = !session ? 'has not started' : session.stopping ? 'has stopped' : 'has reached the end'
     throw new SettleqError('NOT_RUNNING', `The consumer of "${this.#setting.adapter.name}" ${why}: nothing to fetch.`)
   }
 
@@ -86,19 +89,22 @@ export class Consumer implements AsyncIterable<LentMessage> {
 
   /** Rejects waiting and new fetches, and resolves once every borrowed message is settled. */
   async stop(): Promise<void> {
+    this.#followsLoops = false
     await this.#session?.stop()
   }
 
-  /** Ends on `stop`, or with a finite source. A consumer that was never started runs for as long as the loop. */
+  /** Ends on `stop`, or with a finite source. A consumer that was never started runs for as long as its loops. */
   async *[Symbol.asyncIterator](): AsyncGenerator<LentMessage, void> {
-    const unstarted = !this.#session || (this.#session === this.#loopSession && this.#session.stopping)
-    const own = unstarted ? this.#begin() : undefined
-    if (own) this.#loopSession = own
+    if (this.#followsLoops) this.#begin()
+    this.#loops++
     try {
       for (let message = await this.#next(); message; message = await this.#next()) yield message
     } finally {
+      this.#loops--
       // Not awaited: after a `break` the last message may still be borrowed.
-      own?.stop().catch((error: unknown) => own.observer({ type: 'fault', operation: 'shutdown', error }))
+      this.#stopIfUnused().catch((error: unknown) =>
+        this.#setting.observer({ type: 'fault', operation: 'shutdown', error }),
+      )
     }
   }
 
@@ -106,9 +112,13 @@ export class Consumer implements AsyncIterable<LentMessage> {
    * Moves every message into the sink, deleting each only once the sink has it, and then stops the consumer.
    * Resolves when the source ends or after `stop`; after a signal it rejects with `PipelineStoppedError`.
    */
-  async pipeTo(sink: Sink, { shutdown }: { shutdown?: ShutdownOptions } = {}): Promise<void> {
-    const plan = shutdownPlan(shutdown)
+  async pipeTo(sink: Sink, options: { shutdown?: ShutdownOptions } = {}): Promise<void> {
+    // Settings that are out of place, such as a bare timeout, must not pass for none.
+    const plan = shutdownPlan(fieldsOf("pipeTo's second argument", options, ['shutdown']).shutdown)
     if (typeof sink?.send !== 'function') throw invalidOption('sink', 'a queue, a topic or an object with send', sink)
+    const { adapter } = this.#setting
+    if (Object.is(sink, adapter)) throw invalidOption('sink', 'another queue than the source', adapter.name)
+    this.#followsLoops = false
     const session = this.#begin()
     session.useDatabase(sink.database)
     session.onClose(() => sink.flush?.())
@@ -132,6 +142,11 @@ export class Consumer implements AsyncIterable<LentMessage> {
       session.add(this.#lender)
     })
     return this.#session
+  }
+
+  async #stopIfUnused(): Promise<void> {
+    await this.#lender?.returned()
+    if (this.#followsLoops && this.#loops === 0) await this.#session?.stop()
   }
 
   async #next(): Promise<LentMessage | undefined> {

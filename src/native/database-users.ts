@@ -1,16 +1,19 @@
 import type { Database } from '../ports/index.ts'
 
-const users = new WeakMap<Database, number>()
+const uses = new WeakMap<Database, { users: number; toClose: boolean }>()
 
 /**
- * Counts one more user of a database, and returns the way to leave. The last to leave closes its connections,
- * so that the process can end and no service cuts off another. A later use opens them again.
+ * Counts one more user of a database, and returns the way to leave. Only the user that made the database has it
+ * closed, and that waits for the last to leave, so that no service cuts off another.
  */
-export function retainDatabase(database: Database): () => Promise<void> {
-  users.set(database, (users.get(database) ?? 0) + 1)
+export function retainDatabase(database: Database, owned: boolean): () => Promise<void> {
+  const use = uses.get(database) ?? { users: 0, toClose: false }
+  uses.set(database, use)
+  use.users++
+  use.toClose ||= owned
   return async () => {
-    const left = (users.get(database) as number) - 1
-    users.set(database, left)
-    if (left === 0) await database.close()
+    if (--use.users > 0) return
+    uses.delete(database)
+    if (use.toClose) await database.close()
   }
 }

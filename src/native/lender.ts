@@ -104,6 +104,11 @@ export class Lender implements Puller {
     if (failure) throw leaseLost()
   }
 
+  /** Resolves when no message is borrowed. */
+  returned(): Promise<void> {
+    return this.#changes.until(() => this.#borrowed.size === 0)
+  }
+
   async drain(): Promise<void> {
     this.#fetcher.stop()
     this.#giveBack(this.#pool.takeWaiting(() => true))

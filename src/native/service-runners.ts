@@ -32,9 +32,10 @@ export async function openQueue(
   // A queue in the store's own database writes the letter and removes the message in one transaction.
   const recorder = database && adapter.database === database ? undefined : store
   const runner = new Runner({ ...context, ...flow, adapter, processor: pipeline, concurrency, recorder })
+  // Even one that is only written to, so that a wrong name fails the start and not the first dead letter.
+  if (dlq) await session.startAdapter(dlq, context)
   if (!dlq || !database) return [runner]
 
-  await session.startAdapter(dlq, context)
   const processor = dlqDrain(dlq, name, codec)
   return [runner, new Runner({ ...context, adapter: dlq, processor, concurrency: DLQ_CONCURRENCY, recorder: store })]
 }

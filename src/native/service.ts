@@ -22,7 +22,7 @@ export interface Service extends Producer {
   start(): Promise<void>
   /** Starts, and resolves when a signal or `stop` has ended it. */
   run(): Promise<{ reason: 'signal' | 'stop' }>
-  /** Starts no more handlers until `resume`. Those that are running go on. */
+  /** Starts no more handlers until `resume`. Those that are running go on. Before `start`, it starts paused. */
   pause(): Promise<void>
   resume(): Promise<void>
   /** Pauses, and resolves when nothing is in flight. */
@@ -44,7 +44,7 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
   const host = nameOption('host', options.host ?? '127.0.0.1')
   const http = resolveHttp(options.http, process.env)
   const metrics = http.routes === 'off' ? undefined : new Metrics()
-  const { database, queues } = chooseStorage(options, http.routes === 'test')
+  const { database, ownsDatabase, queues } = chooseStorage(options, http.routes === 'test')
   const application = assemble(options, {
     clock: systemClock,
     database,
@@ -64,6 +64,9 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
   let session: Session | undefined
   let runners: Runner[] = []
   let url: string | undefined
+  let startsPaused = false
+  // A second `run` joins the first, so that the callback runs once.
+  const runs = new WeakMap<Session, Promise<boolean>>()
 
   const parts = { database, queues: queues.map(({ adapter }) => adapter), application }
   const health = (): string | undefined => runners.map((runner) => runner.problem()).find(Boolean)
@@ -77,7 +80,7 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
 
   /** What even a service that only sends has to close. */
   function prepareClosing(opening: Session): void {
-    opening.useDatabase(database)
+    opening.useDatabase(database, ownsDatabase)
     for (const { adapter, sink } of queues) {
       opening.useDatabase(adapter.database)
       opening.onClose(() => sink?.flush?.())
@@ -106,8 +109,15 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
   }
 
   function begin(): Session {
-    if (!session || session.stopping) session = new Session(observer, session, open)
+    if (session && !session.stopping) return session
+    session = new Session(observer, session, open)
+    if (startsPaused) void session.drain()
+    startsPaused = false
     return session
+  }
+
+  function sourcesEnded(): Promise<unknown> {
+    return runners.length > 0 ? Promise.all(runners.map((runner) => runner.ended())) : new Promise(() => {})
   }
 
   return {
@@ -121,12 +131,18 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
     start: () => begin().started,
     async run(): ReturnType<Service['run']> {
       const plan = shutdownPlan(options.shutdown)
-      const sourcesEnded = (): Promise<unknown> =>
-        runners.length > 0 ? Promise.all(runners.map((runner) => runner.ended())) : new Promise(() => {})
-      return { reason: (await runManaged(begin(), plan, sourcesEnded)) ? 'signal' : 'stop' }
+      const current = begin()
+      if (!runs.has(current)) runs.set(current, runManaged(current, plan, sourcesEnded))
+      return { reason: (await runs.get(current)) ? 'signal' : 'stop' }
     },
-    pause: async () => void session?.drain(),
-    resume: async () => session?.resume(),
+    async pause(): Promise<void> {
+      if (session && !session.stopping) void session.drain()
+      else startsPaused = true
+    },
+    async resume(): Promise<void> {
+      startsPaused = false
+      session?.resume()
+    },
     drain: async () => session?.drain(),
     async stop({ timeout } = {}): Promise<void> {
       const budgetMs = timeout === undefined ? undefined : budgetOption('timeout', timeout)

@@ -59,8 +59,8 @@ export class Session {
     this.#closers.push(closer)
   }
 
-  useDatabase(database: Database | undefined): void {
-    if (database) this.onClose(retainDatabase(database))
+  useDatabase(database: Database | undefined, owned: boolean = false): void {
+    if (database) this.onClose(retainDatabase(database, owned))
   }
 
   async startAdapter(adapter: BatchAdapter, context: AdapterContext): Promise<void> {

@@ -32,13 +32,19 @@ export function shutdownPlan(options: ShutdownOptions = {}): ShutdownPlan | unde
   if (options === false) return undefined
   const settings = typeof options === 'function' ? { onShutdown: options } : options
   if (!isRecord(settings)) throw misconfigured('shutdown', 'a function, { timeout, onShutdown } or false', options)
-  const { timeout = DEFAULT_BUDGET, onShutdown, ...others } = settings as Exclude<ShutdownOptions, false | (() => void)>
-  const [unknown] = Object.keys(others)
-  if (unknown) throw misconfigured('A field of shutdown', 'timeout or onShutdown', unknown)
+  const { timeout = DEFAULT_BUDGET, onShutdown } = fieldsOf('shutdown', settings, ['timeout', 'onShutdown'])
   if (onShutdown !== undefined && typeof onShutdown !== 'function') {
     throw misconfigured('shutdown.onShutdown', 'a function', onShutdown)
   }
   return { budgetMs: budgetOption('shutdown.timeout', timeout), onShutdown }
+}
+
+/** Refuses anything but an object with no other fields than these. */
+export function fieldsOf<Settings>(name: string, settings: Settings, known: readonly string[]): Settings {
+  if (!isRecord(settings)) throw misconfigured(name, `{ ${known.join(', ')} }`, settings)
+  const unknown = Object.keys(settings).find((field) => !known.includes(field))
+  if (unknown !== undefined) throw misconfigured(`A field of ${name}`, known.join(' or '), unknown)
+  return settings
 }
 
 // No numbers: 30 meant as seconds would abandon every handler at each deploy.

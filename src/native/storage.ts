@@ -15,6 +15,13 @@ export interface ServiceQueue {
   readonly dlq: DeadLetterQueue | undefined
 }
 
+interface Storage {
+  readonly database: Database | undefined
+  /** False for an object that the caller made, which is the caller's to close. */
+  readonly ownsDatabase: boolean
+  readonly queues: ServiceQueue[]
+}
+
 interface Wish extends Pick<ServiceQueue, 'entry' | 'dlq'> {
   /** Absent for a queue in the database. */
   readonly adapter: BatchAdapter | undefined
@@ -22,10 +29,7 @@ interface Wish extends Pick<ServiceQueue, 'entry' | 'dlq'> {
 }
 
 /** Settles where messages and dead letters are kept, and refuses a place that would quietly lose them. */
-export function chooseStorage<Deps>(
-  options: ServiceOptions<Deps>,
-  testRoutes: boolean,
-): { database: Database | undefined; queues: ServiceQueue[] } {
+export function chooseStorage<Deps>(options: ServiceOptions<Deps>, testRoutes: boolean): Storage {
   const { queues: entries = [{ name: 'events' }] } = options
   if (!Array.isArray(entries)) throw invalidOption('queues', 'a list', entries)
   const wishes = entries.map((entry) => readEntry(entry, options.consumers))
@@ -40,7 +44,7 @@ export function chooseStorage<Deps>(
     const sink = (entry.adapter ?? adapter) as Partial<Sink>
     return { entry, adapter, dlq, sink: typeof sink.send === 'function' ? (sink as Sink) : undefined }
   })
-  return { database, queues }
+  return { database, ownsDatabase: database !== spec, queues }
 }
 
 function readEntry(entry: QueueEntry<never>, shared: readonly unknown[] | undefined): Wish {

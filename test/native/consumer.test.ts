@@ -134,6 +134,44 @@ test('for await starts the consumer, can be left and entered again, and ends wit
   expect(seen).toEqual([1, 2, 3])
 })
 
+function finiteConsumer(count) {
+  const queue = Object.assign(new MemoryQueue(), { stop: vi.fn() })
+  for (let n = 0; n < count; n++) queue.push(n)
+  queue.end()
+  return { queue, consumer: new Consumer(queue) }
+}
+
+test('a loop that is left does not end the others, and the last stops the consumer', async () => {
+  const { queue, consumer } = finiteConsumer(20)
+  const loop = async (leaves) => {
+    for await (const message of consumer) {
+      await consumer.delete(message)
+      if (leaves) break
+    }
+  }
+  await Promise.all([loop(true), loop(false)])
+  expect(await queue.depth()).toMatchObject({ ready: 0, inFlight: 0 })
+  await expect.poll(() => queue.stop).toHaveBeenCalledOnce()
+})
+
+test('a loop can be entered again while a message of the last is still borrowed', async () => {
+  const { queue, consumer } = finiteConsumer(2)
+  const borrowed = []
+  while (borrowed.length < 2) {
+    for await (const message of consumer) if (borrowed.push(message)) break
+  }
+  for (const message of borrowed) await consumer.delete(message)
+  await expect.poll(() => queue.stop).toHaveBeenCalledOnce()
+})
+
+test('a loop does not undo a stop', async () => {
+  const { queue, consumer } = finiteConsumer(3)
+  for (let round = 0; round < 2; round++) {
+    for await (const message of consumer) await Promise.all([consumer.stop(), consumer.delete(message)])
+  }
+  expect(await queue.depth()).toMatchObject({ ready: 2 })
+})
+
 test('on Postgres it reads in batches, and keeps keys in order through releases and parallel loops', async () => {
   const { observer } = await postgresWith(events(1500, (n) => (n % 5 === 0 ? { key: `k${n % 7}` } : {})))
   const adapter = observer.database.queue('events')

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { ConsumerError } from 'settleq'
 import { Consumer, MemoryQueue, PipelineShutdownTimeoutError, PipelineStoppedError } from 'settleq/native'
 import { expect, test, vi } from 'vitest'
-import { deadLetters, EMPTY, events, postgresWith, silent } from './support.ts'
+import { deadLetters, EMPTY, events, postgresWith, signal, silent } from './support.ts'
 
 function sourceOf(bodies, keyOf = () => undefined) {
   const queue = new MemoryQueue()
@@ -24,8 +24,6 @@ function sinkOf(errorFor = () => undefined) {
 }
 
 const numbers = (count) => Array.from({ length: count }, (_, n) => n)
-// Only the library's own listener, so that the test runner hears nothing.
-const signal = () => process.listeners('SIGTERM').at(-1)()
 
 test('it moves a finite source in order and in batches, flushes, and resolves without the callback', async () => {
   const { queue, consumer } = sourceOf(numbers(5000))
@@ -129,4 +127,16 @@ test('a flush that fails rejects the transfer', async () => {
   queue.end()
   const sink = { ...sinkOf(), flush: () => Promise.reject(new Error('disk full')) }
   await expect(consumer.pipeTo(sink)).rejects.toMatchObject({ code: 'E3005', cause: { message: 'disk full' } })
+})
+
+test.each([[false], [null], [() => {}], [{ timeout: '1s' }], [{ shutdown: { timeout: 1 } }]])(
+  'the options %o are refused, not taken for none',
+  async (options) => {
+    await expect(sourceOf([]).consumer.pipeTo(sinkOf(), options)).rejects.toMatchObject({ code: 'E0005' })
+  },
+)
+
+test('a queue cannot be piped into itself', async () => {
+  const { queue, consumer } = sourceOf(['a'])
+  await expect(consumer.pipeTo(queue)).rejects.toThrow('another queue')
 })

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs'
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises'
 import postgres from 'postgres'
 import { ConsumerError } from 'settleq'
-import { createService, MemoryQueue, openDatabase } from 'settleq/native'
+import { Consumer, createService, MemoryQueue, openDatabase } from 'settleq/native'
 import { describe, expect, test, vi } from 'vitest'
 import { createDatabase } from '../support/database.ts'
-import { consumerOf, deadLetters, EMPTY, events, ListAdapter, serviceOf } from './support.ts'
+import { consumerOf, deadLetters, EMPTY, events, ListAdapter, serviceOf, signal } from './support.ts'
 
 const consumers = [consumerOf(() => {})]
 const refusing = [consumerOf(() => ConsumerError.permanent('refused'))]
@@ -61,14 +61,31 @@ describe('storage', () => {
     await sql.end()
   })
 
-  test('a shared database is closed by the last service to stop', async () => {
-    const database = openDatabase('memory:')
+  test("the caller's database object stays open, with its transaction in flight", async () => {
+    const database = openDatabase(await createDatabase())
     const close = vi.spyOn(database, 'close')
-    const [first, second] = [1, 2].map(() => serviceOf({ database, consumers }))
-    await Promise.all([first.start(), second.start()])
-    await first.stop()
+    const service = serviceOf({ database, consumers })
+    const consumer = new Consumer(database.queue('other'))
+    await Promise.all([service.start(), consumer.start()])
+    await database.transaction(async (tx) => {
+      await Promise.all([service.stop(), consumer.stop()])
+      await service.send({ topic: 'late' }, { tx })
+    })
     expect(close).not.toHaveBeenCalled()
-    await second.stop()
+    expect(await service.stats()).toMatchObject({ ready: 1 })
+    await database.close()
+  })
+
+  test("a service's own database is closed by its stop, once those that borrow it have stopped too", async () => {
+    const owner = serviceOf({ database: 'memory:', consumers })
+    const borrower = serviceOf({ database: owner.database, consumers })
+    const close = vi.spyOn(owner.database, 'close')
+    await borrower.start()
+    await borrower.stop()
+    await Promise.all([owner.start(), borrower.start()])
+    await owner.stop()
+    expect(close).not.toHaveBeenCalled()
+    await borrower.stop()
     expect(close).toHaveBeenCalledOnce()
   })
 
@@ -96,6 +113,13 @@ describe('storage', () => {
     await service.start()
     await expect.poll(() => letters).toMatchObject([{ event_id: 'e0', reason: 'permanent' }])
     expect(service.database).toBeUndefined()
+  })
+
+  test('a DLQ that cannot start fails the start, even if it is only written to', async () => {
+    const dlq = Object.assign(remote('dlq'), { record() {}, start: () => Promise.reject(new Error('no such queue')) })
+    await expect(serviceOf({ consumers, queues: [{ adapter: remote(), dlq }] }).start()).rejects.toThrow(
+      'no such queue',
+    )
   })
 })
 
@@ -173,6 +197,31 @@ describe('running', () => {
     expect(await service.stats()).toMatchObject({ ...EMPTY, ready: 3 })
     await service.resume()
     await expect.poll(() => service.stats()).toMatchObject(EMPTY)
+  })
+
+  test('a pause before the start holds until resume, and a pause of a running service ends with its stop', async () => {
+    const service = serviceOf({ database: 'memory:', consumers })
+    await service.sendBatch(events(1))
+    await service.pause()
+    await service.start()
+    expect(await service.stats()).toMatchObject({ ...EMPTY, ready: 1 })
+    await service.resume()
+    await expect.poll(() => service.stats()).toMatchObject(EMPTY)
+
+    await service.pause()
+    await service.stop()
+    await service.sendBatch(events(1))
+    await service.start()
+    await expect.poll(() => service.stats()).toMatchObject(EMPTY)
+  })
+
+  test('a second run joins the first, and the callback runs once', async () => {
+    const shutdown = vi.fn()
+    const service = serviceOf({ database: 'memory:', consumers, shutdown })
+    const runs = Promise.all([service.run(), service.run()])
+    signal()
+    expect(await runs).toEqual([{ reason: 'signal' }, { reason: 'signal' }])
+    expect(shutdown).toHaveBeenCalledOnce()
   })
 
   test('the rate limit of a service is shared by its queues', async () => {

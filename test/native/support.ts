@@ -8,6 +8,9 @@ import { createDatabase } from '../support/database.ts'
 
 export const silent = { info() {}, warn() {}, error() {} }
 
+// Only the library's own listener, so that the test runner hears nothing.
+export const signal = () => process.listeners('SIGTERM').at(-1)()
+
 export const consumerOf = (handle, settings = {}) => ({ name: 'test', topic: '*', handle, ...settings })
 
 export const events = (count, fields = () => ({})) =>
