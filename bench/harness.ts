@@ -67,7 +67,7 @@ async function measure(contender: (run: Run) => Promise<Figures>, quick: boolean
     const url = await createDatabase((await server).url)
     await admin`checkpoint`
     // Left in place, it would be vacuumed during someone else's turn.
-    after(() => admin`drop database ${admin(new URL(url).pathname.slice(1))} with (force)`.finally(() => admin.end()))
+    after(() => admin`drop database ${admin(new URL(url).pathname.slice(1))}`.finally(() => admin.end()))
     return url
   }
   try {

@@ -26,6 +26,10 @@ if (unknown !== undefined) {
 } else if (values.list) console.log(chosen.map(({ name }) => name).join('\n'))
 else {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopServer().finally(() => process.exit(130)))
+  process.once('uncaughtException', (error) => {
+    console.error(error)
+    void stopServer().finally(() => process.exit(1))
+  })
   try {
     for (const scenario of chosen) {
       console.log(`${(await runScenario(scenario, { ...values, rounds: Number(values.rounds) })).join('\n')}\n`)

@@ -110,8 +110,13 @@ export async function startConsumers(
   }
 }
 
-export async function settled(client: Client): Promise<void> {
-  while (!(await client.isSettled())) await sleep(2)
+/** When the first look that found everything settled began. The look itself can be slow, and is no part of the work. */
+export async function settled(client: Client): Promise<number> {
+  for (;;) {
+    const lookedAt = now()
+    if (await client.isSettled()) return lookedAt
+    await sleep(2)
+  }
 }
 
 /** Messages a second, from the first handler's start until the last outcome is committed. */
@@ -122,8 +127,7 @@ export async function drain(
 ): Promise<number> {
   const consumers = await startConsumers(bench, settings)
   await consumers.handled(count)
-  await settled(bench.client)
-  return (count / (now() - consumers.progress().firstAt)) * 1000
+  return (count / ((await settled(bench.client)) - consumers.progress().firstAt)) * 1000
 }
 
 export async function fillAndDrain(
