@@ -2,6 +2,19 @@ import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { expectWait, probe, unique, until, withoutProject } from '../client.ts'
 
+export async function expectOrderByKey(app) {
+  const key = unique('key')
+  const scripts = [{ fail: 'transient', times: 2 }, { sleep_ms: 50 }, { fail: 'permanent' }, { sleep_ms: 50 }, {}]
+  const events = scripts.map((script) => probe(script, { key }))
+  await app.inject(events.slice(0, 3))
+  await app.inject(events.slice(3))
+  await app.untilHandled(events[4])
+  const runs = (await Promise.all(events.map(app.runs))).flat()
+  expect(runs).toHaveLength(7)
+  for (let index = 1; index < runs.length; index++) expectWait(runs[index - 1], runs[index], 0)
+  expect(await app.untilLetter(events[2])).toMatchObject({ key })
+}
+
 export function guarantees({ app, lacks, needing }) {
   test('retryAfter takes the place of the backoff', async () => {
     const event = probe({ fail: 'transient', times: 1, retry_after_ms: 3500 })
@@ -20,18 +33,9 @@ export function guarantees({ app, lacks, needing }) {
     expectWait(runs[0], runs[1], 1500)
   })
 
-  needing('order')('events with one key run in order through a retry, and a dead letter unblocks it', async () => {
-    const key = unique('key')
-    const scripts = [{ fail: 'transient', times: 2 }, { sleep_ms: 50 }, { fail: 'permanent' }, { sleep_ms: 50 }, {}]
-    const events = scripts.map((script) => probe(script, { key }))
-    await app.inject(events.slice(0, 3))
-    await app.inject(events.slice(3))
-    await app.untilHandled(events[4])
-    const runs = (await Promise.all(events.map(app.runs))).flat()
-    expect(runs).toHaveLength(7)
-    for (let index = 1; index < runs.length; index++) expectWait(runs[index - 1], runs[index], 0)
-    expect(await app.untilLetter(events[2])).toMatchObject({ key })
-  })
+  needing('order')('events with one key run in order through a retry, and a dead letter unblocks it', () =>
+    expectOrderByKey(app),
+  )
 
   needing('unique')('a unique send reports an event that is already waiting', async () => {
     const [event, later] = [probe(), probe()]

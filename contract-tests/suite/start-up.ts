@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { expectWait, probe, unique } from '../client.ts'
 import { ADMIN_ROUTES, expectStatus, GUARDED_ROUTES, TEST_ROUTES } from './gates.ts'
+import { expectOrderByKey } from './guarantees.ts'
 
 const REFUSABLE = {
   transactional: { transactional: true },
@@ -67,6 +68,11 @@ export function startUp({ info, lacks, launch, needing }) {
       await app.untilActivity(project_id, 4)
       const runs = (await Promise.all(events.map(app.runs))).flat()
       for (const index of [1, 2, 3]) expectWait(runs[index - 1], runs[index], 0)
+    })
+
+    test('on a FIFO queue, events with one key run in order', async ({ skip }) => {
+      skip(info.queue !== 'sqs' || !!lacks.control, 'only the SQS launcher has a FIFO queue to offer')
+      await expectOrderByKey(await start({ fifo: true, ...withOptions({ ordered: true }) }))
     })
 
     // A Worker has no start: it builds its options in each invocation, and fails that.

@@ -12,9 +12,9 @@ contract('native-sqs', {
     unique: 'SQS cannot tell what is waiting',
     transactionalSend: 'SQS cannot join a transaction',
   },
-  async launch(variables) {
+  async launch({ fifo, ...variables }) {
     const aws = await startAws()
-    const [queue, DATABASE_URL] = await Promise.all([aws.createQueue(), createDatabase()])
+    const [queue, DATABASE_URL] = await Promise.all([aws.createQueue(fifo && { FifoQueue: 'true' }), createDatabase()])
     return launchNative({ ...variables, ...aws.env, DATABASE_URL, SQS_QUEUE: queue.url, SQS_WAIT_TIME: '1s' }, aws.stop)
   },
 })
