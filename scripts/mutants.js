@@ -21,14 +21,14 @@ const MUTANTS = [
     fault: 'Node acks before the dead letter is stored',
     patch: [
       'src/engine/settler.ts',
-      'await recorder.record(',
-      ';((all) => void recorder.record(all).catch(() => {}))(',
+      'await this.#answered(recorder.record(letters))',
+      'recorder.record(letters).catch(() => {})',
     ],
     killer: ['test/engine/runner.test.ts', 'while the store is down nothing is acked'],
   },
   {
     fault: 'the Worker acks before the dead letter is stored',
-    patch: ['src/worker/consume.ts', "if (!mustReturn.has(settlement.message)) return 'ack'", "return 'ack'"],
+    patch: ['src/worker/consume.ts', 'marks.set(message, afterOutage(message))', "marks.set(message, 'ack')"],
     killer: ['test/worker/consume.test.ts', 'the store is down too'],
   },
   {
