@@ -57,7 +57,7 @@ export async function open(url: string): Promise<Client> {
     },
     async close() {
       await consumer?.stop()
-      await producer.stop()
+      await database.close()
     },
   }
 }
