@@ -99,10 +99,15 @@ export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}
     if (port !== undefined && !opening.stopping) {
       const server = await listen(fetch, port, host, observer)
       url = server.url
-      opening.onClose(() => {
+      let closed: Promise<void> | undefined
+      const close = (): Promise<void> => {
         url = undefined
-        return server.close(opening.abandoned)
-      })
+        closed ??= server.close(opening.abandoned)
+        return closed
+      }
+      opening.onClose(close)
+      // A write that never returns holds up the clean-up, and the port would then keep the process alive.
+      opening.abandoned.addEventListener('abort', () => void close())
     }
     runners = opened
     for (const runner of runners) opening.add(runner)

@@ -301,6 +301,19 @@ describe('the server', () => {
     expect(await second.stats()).toMatchObject({ ready: 1 })
   })
 
+  test('a spent budget frees the port, even while a write never returns', async () => {
+    const write = Promise.withResolvers()
+    const adapter = Object.assign(new ListAdapter(), { delete: vi.fn(() => write.promise) })
+    adapter.push(events(1)[0])
+    const service = serviceOf({ database: 'memory:', port: 0, queues: [{ adapter }], consumers })
+    await service.start()
+    const { url } = service
+    await expect.poll(() => adapter.delete).toHaveBeenCalled()
+    await expect(service.stop({ timeout: '20ms' })).rejects.toMatchObject({ code: 'E3002' })
+    await expect(fetch(url)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } })
+    write.resolve()
+  })
+
   test('a stop lets an open request finish', async () => {
     const [arrived, answer] = [Promise.withResolvers(), Promise.withResolvers()]
     const service = serviceOf({ database: 'memory:', port: 0, routes: () => arrived.resolve() ?? answer.promise })
