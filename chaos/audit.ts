@@ -40,17 +40,18 @@ function* auditOrder({ sent, ledger }: Evidence): Iterable<string> {
 
   const seen = { start: new Set<string>(), done: new Set<string>() }
   const reached = new Map<string, number>()
-  // A process that is frozen as a handler begins notes that one start late, through no fault of the queue.
-  const excused = new Set<number>()
+  // A process that is frozen as a handler begins notes that start late, as the first thing it does on waking.
+  const justWoken = new Set<number>()
   for (const { step, pid, id } of ledger) {
-    if (step === 'freeze') excused.add(pid)
+    const excused = justWoken.delete(pid)
+    if (step === 'thaw') justWoken.add(pid)
     else seen[step].add(id)
     const event = places.get(id)
     if (step !== 'start' || !event) continue
     const { key, place, previous } = event
     if (previous && !seen[previous.doom ? 'start' : 'done'].has(previous.id)) yield `${id} overtook ${previous.id}`
     if (place >= (reached.get(key) ?? 0)) reached.set(key, place)
-    else if (!excused.delete(pid)) yield `${id} ran after a later event of its key`
+    else if (!excused) yield `${id} ran after a later event of its key`
   }
 }
 

@@ -1,6 +1,6 @@
 // One consumer process of the chaos run.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { ConsumerError, type Context, defineConsumer, type Envelope } from 'settleq'
+import { ConsumerError, type Context, defineConsumer, type Envelope, type SettleqError } from 'settleq'
 import { createService } from 'settleq/native'
 import { transactional } from 'settleq/postgres'
 import { Ledger } from './ledger.ts'
@@ -15,6 +15,8 @@ const scripted = defineConsumer({
   async handle({ event_id, payload }: Envelope<Script>, { attempt }: Context): Promise<void> {
     ledger.write('start', event_id)
     if (payload.exit) process.exit(EXIT_CODES.poisoned)
+    // Only a real failure uses an attempt. The audit finds this as a healthy message among the dead letters.
+    if (attempt > 1 + (payload.failures ?? 0)) throw ConsumerError.permanent(`attempt ${attempt} had no cause`)
     if (payload.ms) await sleep(payload.ms)
     if (payload.refuse) throw ConsumerError.permanent('refused')
     if (attempt <= (payload.failures ?? 0)) throw new Error('not yet')
@@ -49,6 +51,9 @@ const service = createService({
 
 const running = service.run()
 // As any service would, one that is started during an outage ends, and its supervisor tries again.
-await Promise.race([service.start(), running]).catch(() => process.exit(EXIT_CODES.couldNotStart))
+await Promise.race([service.start(), running]).catch((error: unknown) => {
+  if ((error as SettleqError).code !== 'E4001') throw error
+  process.exit(EXIT_CODES.couldNotStart)
+})
 console.log('ready')
 await running

@@ -17,9 +17,9 @@ export const FAULTS = {
   SIGTERM: async ({ fleet, random }: World): Promise<void> => fleet.end(await fleet.pick(random), 'SIGTERM'),
   async 'SIGSTOP past the lease'({ fleet, ledger, random }: World): Promise<void> {
     const { process: victim } = await fleet.pick(random)
-    ledger.write('freeze', '', victim.pid)
     victim.kill('SIGSTOP')
     await sleep(1.5 * LEASE_MS + random(LEASE_MS))
+    ledger.write('thaw', '', victim.pid)
     victim.kill('SIGCONT')
   },
   async 'Postgres immediate stop'({ server, random }: World): Promise<void> {

@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readFileSync } from 'node:fs'
 
 export interface Entry {
-  /** A handler began or succeeded, or the run froze the process. */
-  readonly step: 'start' | 'done' | 'freeze'
+  /** A handler began or succeeded, or the run woke a process that it had frozen. */
+  readonly step: 'start' | 'done' | 'thaw'
   readonly pid: number
   readonly id: string
 }

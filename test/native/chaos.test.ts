@@ -33,6 +33,9 @@ test.each([
   [{ letters: [letter, { ...letter, id: 'a' }] }, ['a (healthy) is a dead letter with reason permanent: refused']],
   [{ ledger: ledgerOf('start a, start b, done a, done b') }, ['b overtook a']],
   [{ ledger: ledgerOf('start a, done a, start b, done b, start a') }, ['a ran after a later event of its key']],
+  [{ ledger: ledgerOf('start a, done a, start b, done b, thaw, start a') }, []],
+  [{ ledger: ledgerOf('thaw, start a, done a, start b, done b, start a') }, ['a ran after a later event of its key']],
+  [{ letters: [letter, { ...letter, id: 'ghost' }] }, ['ghost is a dead letter, and was never sent']],
   [{ balances: [-10, 5] }, ['account 0 holds -10, not -5']],
 ])('the audit finds fault %#', (change, violations) => {
   expect(audit({ ...sound, ...change })).toEqual(violations)
