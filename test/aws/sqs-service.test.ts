@@ -135,7 +135,7 @@ describe('faults', () => {
   test('with one call in five failing, before or after it takes effect, every message is handled or recorded once', async () => {
     const { queue, proxy, size } = await newQueue()
     await queue.send(bodies(200))
-    const dice = [...fc.sample(fc.nat(9), { seed: 4, numRuns: 1_000, unbiased: true })]
+    const dice = await fc.sample(fc.nat(9), { seed: 4, numRuns: 1_000, unbiased: true })
     let faults = 0
     for (const action of ['ReceiveMessage', 'DeleteMessageBatch', 'ChangeMessageVisibilityBatch', 'SendMessageBatch']) {
       proxy.on(action, async (_input, forward) => {
