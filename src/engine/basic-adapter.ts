@@ -30,7 +30,8 @@ type Fetched = { value: Awaited<ReturnType<BasicAdapter['fetch']>> } | { error: 
 
 /** Any adapter in the one form that the engine works with. */
 export function toBatchAdapter(adapter: Adapter, defaultName: string = 'events'): BatchAdapter {
-  if (typeof (adapter as BatchAdapter | undefined)?.receive === 'function') return adapter as BatchAdapter
+  const batch = adapter as Partial<BatchAdapter> | undefined
+  if (batch?.receive && batch.settle && batch.capabilities) return adapter as BatchAdapter
   const basic = adapter as BasicAdapter | undefined
   if ([basic?.fetch, basic?.delete, basic?.release].some((method) => typeof method !== 'function')) {
     throw invalidOption('adapter', 'an object with fetch, delete and release', adapter)

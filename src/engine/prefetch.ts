@@ -2,7 +2,8 @@ import type { AdapterCapabilities } from '../ports/index.ts'
 
 const SHORTEST_HORIZON_MS = 25
 const LONGEST_HORIZON_MS = 250
-const LARGEST_WINDOW = 8_000
+// More would outlive the collector's young generation, which costs more than the round trips that it saves.
+const LARGEST_WINDOW = 2_000
 const GROWTH = 4
 const SMOOTHING = 32
 

@@ -167,6 +167,8 @@ export class Runner {
   #conclude(held: Held, outcome: Outcome): void {
     const { processor, adapter } = this.#options
     const settlement = processor.conclude(held, outcome)
+    // A handled event would otherwise survive a collection while its ack is being written.
+    if (settlement.kind === 'ack') held.event = undefined
     if ('error' in outcome) held.error = outcome.error
     this.#settler.add(held, settlement, held.locksKey || !this.#fetcher.active)
     const comesBack = settlement.kind === 'retry' || settlement.kind === 'release'

@@ -1,7 +1,7 @@
 import TinyQueue from 'tinyqueue'
 import { bodySize } from '../core/body.ts'
 import { systemClock } from '../core/clock.ts'
-import { countOption, durationOption, nameOption } from '../core/options.ts'
+import { countOption, durationOption, fieldsOption, nameOption } from '../core/options.ts'
 import { indexableId } from '../core/text.ts'
 import { Changes } from '../engine/changes.ts'
 import { Fifo } from '../engine/fifo.ts'
@@ -81,7 +81,9 @@ export class MemoryQueue implements Queue {
   }
 
   /** Adds any value as a message's body. It is not read, so order needs `key`. Throws if the queue is full. */
-  push(body: unknown, { key, delay = 0 }: { key?: string; delay?: Duration } = {}): void {
+  push(body: unknown, options: { key?: string; delay?: Duration } = {}): void {
+    const { key, delay = 0 } = fieldsOption('The second argument of push', options, ['key', 'delay'])
+    if (key !== undefined) nameOption('key', key)
     const result = this.#add({ body, key, delayMs: durationOption('delay', delay) }, this.#clock.now())
     if (!result.ok) throw result.error
     this.#changes.notify()
