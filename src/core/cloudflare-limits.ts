@@ -6,7 +6,7 @@ import { byteLength, isStorable } from './text.ts'
 // Cloudflare allows 128,000, of which its own metadata takes "about 100".
 const LARGEST_BODY_BYTES = 127_800
 const METADATA_BYTES = 100
-export const LONGEST_DELAY_MS = 86_400_000
+const LONGEST_DELAY_MS = 86_400_000
 const BATCH = { maxCount: 100, maxBytes: 256_000 }
 // A Worker may wait on six requests at once.
 const PARALLEL_SENDS = 6
