@@ -30,8 +30,10 @@ function handle({ n, at }: Payload): void {
 setInterval(() => {
   if (progress.handled === reported) return
   reported = progress.handled
+  // Sampled, because the system's own peak for a child starts at its parent's.
+  progress.peakMegabytes = Math.max(progress.peakMegabytes, process.memoryUsage.rss() / 1e6)
   const latencies = progress.latencies.splice(0)
-  process.send?.({ ...progress, latencies, peakMegabytes: process.resourceUsage().maxRSS / 1000 })
+  process.send?.({ ...progress, latencies })
 }, 5)
 
 const client = await openClient(name, url)
