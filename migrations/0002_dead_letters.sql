@@ -26,8 +26,6 @@ create table settleq.dead_letters (
   resolved_at timestamptz(3),
   edited_body text,
   edited_hash text collate "C",
-  claim_token text,
-  claim_expires_at timestamptz,
   unique (queue, message_id)
 ) with (
   -- Counts read only an index, which is fast as long as vacuum keeps up with the table.
@@ -46,3 +44,12 @@ create index dead_letters_by_group on settleq.dead_letters (status, fingerprint,
 create index dead_letters_by_event on settleq.dead_letters (event_id) where event_id is not null;
 create index dead_letters_by_body on settleq.dead_letters (body_hash, id);
 create index dead_letters_by_edit on settleq.dead_letters (edited_hash) where edited_hash is not null;
+
+-- Who is replaying or discarding a letter. In the letter's own row, a claim would write each of its indexes again.
+create table settleq.dead_letter_claims (
+  id bigint primary key,
+  -- A claim is void once its letter has another status.
+  status text collate "C" not null,
+  token text not null,
+  expires_at timestamptz not null
+);

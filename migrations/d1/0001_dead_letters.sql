@@ -18,8 +18,6 @@ create table if not exists settleq_dead_letters (
   trace_id text,
   resolved_at integer,
   edited_hash text,
-  claim_token text,
-  claim_expires_at integer,
   error text not null,
   body_encoding text not null,
   content_type text not null,
@@ -42,6 +40,14 @@ create index if not exists settleq_dead_letters_by_body on settleq_dead_letters 
 
 create index if not exists settleq_dead_letters_by_edit on settleq_dead_letters (edited_hash, status, received_at)
   where edited_hash is not null;
+
+-- Who is replaying or discarding a letter. A claim is void once its letter has another status.
+create table if not exists settleq_dead_letter_claims (
+  id integer primary key,
+  status text not null,
+  token text not null,
+  expires_at integer not null
+);
 
 -- Counts for each minute. D1 also bills rows read, and an open dashboard would otherwise read every letter again and again.
 create table if not exists settleq_dead_letter_tallies (

@@ -8,6 +8,7 @@ const TALLIED_FIELDS = ['statuses', 'queue', 'topic', 'reason', 'fingerprint', '
 
 export const SQLITE: Dialect = {
   table: 'settleq_dead_letters',
+  claims: 'settleq_dead_letter_claims',
   now: NOW,
   lock: '',
   uncached: 'true',

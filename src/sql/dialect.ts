@@ -6,8 +6,9 @@ export type SqlValue = string | number | null
 /** What Postgres and SQLite spell differently. Arguments and results are SQL, unless their names say otherwise. */
 export interface Dialect {
   readonly table: string
+  readonly claims: string
   readonly now: string
-  /** Ends a select of the rows that its statement will update. */
+  /** Ends a select that must see, and then hold off, a change to its rows. */
   readonly lock: string
   /** A condition that is always true, and that every read carries. */
   readonly uncached: string

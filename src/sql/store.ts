@@ -20,7 +20,7 @@ const SUMMARY_COLUMNS = ALL_COLUMNS.filter((column) => !['body', 'edited_body', 
 const BYTES = ['body', 'edited_body', 'error', ...JSON_COLUMNS]
   .map((column) => `coalesce(octet_length(cast(${column} as text)), 0)`)
   .join(' + ')
-const NO_CLAIM = 'claim_token = null, claim_expires_at = null'
+const DAY_MS = 86_400_000
 
 /** The statements that Postgres and D1 have in common. Each operation is one statement, so each is atomic. */
 export abstract class SqlDeadLetters implements SystemScope {
@@ -94,31 +94,39 @@ export abstract class SqlDeadLetters implements SystemScope {
   }
 
   async claim(ids: readonly string[], { token, status, ttlMs }: LetterClaim): Promise<string[]> {
-    const { table, now, nowPlus, lock } = this.#dialect
-    const rows = await this.#run<{ id: string }>(
-      (sql) => `update ${table} set claim_token = ${sql.bind(token)}, claim_expires_at = ${nowPlus(sql.bind(ttlMs))}
-        where id in (
-          select id from ${table} where ${sql.where({ ids, statuses: [status] })}
-            and (claim_token is null or claim_token = ${sql.bind(token)} or claim_expires_at <= ${now})
-          order by id ${lock}
-        ) returning cast(id as text) as id`,
-    )
+    const { table, claims, now, nowPlus, lock } = this.#dialect
+    const rows = await this.#run<{ id: string }>((sql) => {
+      const ours = sql.bind(token)
+      const taken = `held.token <> ${ours} and held.status = ${sql.bind(status)} and held.expires_at > ${now}`
+      // The conflict clause decides. The subquery only keeps this from locking letters that another is marking.
+      return `insert into ${claims} as held (id, status, token, expires_at)
+        select id, status, ${ours}, ${nowPlus(sql.bind(ttlMs))} from ${table}
+        where ${sql.where({ ids, statuses: [status] })}
+          and id not in (select id from ${claims} as held where ${sql.idAmong(ids)} and ${taken})
+        order by id ${lock}
+        on conflict (id) do update set status = excluded.status, token = excluded.token, expires_at = excluded.expires_at
+          where not (${taken})
+        returning cast(id as text) as id`
+    })
     return rows.map(({ id }) => id)
   }
 
   async mark(ids: readonly string[], { token, status, edit }: LetterResolution): Promise<void> {
-    const { table, now } = this.#dialect
+    const { table, claims, now } = this.#dialect
+    // `is true` makes the claims one hashed set. As a join, its plan would rest on statistics that are always stale.
     await this.#run(
-      (sql) => `update ${table} set status = ${sql.bind(status)}, resolved_at = ${now}, ${NO_CLAIM},
+      (sql) => `update ${table} set status = ${sql.bind(status)}, resolved_at = ${now},
           edited_body = ${sql.bind(edit?.body ?? null)}, edited_hash = ${sql.bind(edit?.hash ?? null)}
-        where ${sql.idAmong(ids)} and claim_token = ${sql.bind(token)}`,
+        where ${sql.idAmong(ids)}
+          and ((id, status) in (select id, status from ${claims} where ${sql.heldBy(token, ids)})) is true`,
     )
   }
 
+  /** Also clears what a crash left behind, once its holder can no longer be about to mark. */
   async release(ids: readonly string[], token: string): Promise<void> {
-    const { table } = this.#dialect
+    const { claims, nowPlus } = this.#dialect
     await this.#run(
-      (sql) => `update ${table} set ${NO_CLAIM} where ${sql.idAmong(ids)} and claim_token = ${sql.bind(token)}`,
+      (sql) => `delete from ${claims} where ${sql.heldBy(token, ids)} or expires_at < ${nowPlus(sql.bind(-DAY_MS))}`,
     )
   }
 

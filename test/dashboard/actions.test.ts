@@ -91,7 +91,7 @@ test('an action waits for letters that another operator holds', async () => {
   await record(suite.target, lettersOf('refunds', 2))
   await withSql(
     suite.target,
-    (sql) => sql`update settleq.dead_letters set claim_token = 'theirs', claim_expires_at = 'infinity' where id = 1`,
+    (sql) => sql`insert into settleq.dead_letter_claims values (1, 'dead', 'theirs', 'infinity')`,
   )
   const { causes, confirmation, progress } = await suite.open()
   await button(causes, 'Discard').click()

@@ -36,6 +36,19 @@ describe('Postgres', () => {
     expect(await new PostgresDeadLetters(executor).get(['1', '2'])).toMatchObject([{ id: '2', local: true }])
   })
 
+  test("a release leaves no claim behind, and clears a long-dead process's", async () => {
+    const database = await open()
+    const store = database.deadLetters
+    await store.record([letter(), letter(), letter()])
+    const ttls = { ours: 1_000, slow: -1_000, crashed: -2 * 86_400_000 }
+    for (const [index, [token, ttlMs]] of Object.entries(ttls).entries()) {
+      await store.claim([String(index + 1)], { token, status: 'dead', ttlMs })
+    }
+    await store.mark(['1'], { token: 'ours', status: 'replayed' })
+    await store.release(['1'], 'ours')
+    expect([...(await database.query('select token from settleq.dead_letter_claims'))]).toEqual([{ token: 'slow' }])
+  })
+
   test('every read names now(), which keeps Hyperdrive from caching it', async () => {
     const executor = await open()
     const texts = []

@@ -5,6 +5,7 @@ import type { Executor } from '../executor.ts'
 
 const POSTGRES: Dialect = {
   table: 'settleq.dead_letters',
+  claims: 'settleq.dead_letter_claims',
   now: 'now()',
   lock: 'for update',
   // Hyperdrive serves a read from its cache, up to 75 s old, unless the text names a function such as this.
@@ -15,7 +16,7 @@ const POSTGRES: Dialect = {
   toMs: (time) => `round(date_part('epoch', ${time}) * 1000)`,
   nowPlus: (ms) => `now() + ${ms} * interval '1 millisecond'`,
   roundDown: (time, stepMs) => `floor(date_part('epoch', ${time}) / ${stepMs / 1000}) * ${stepMs}`,
-  contains: (column, text) => `strpos(lower(${column}::text collate "C"), ${text}) > 0`,
+  contains: (column, text) => `strpos(lower(${column} collate "C"), ${text}) > 0`,
 }
 
 const INSERT = `insert into settleq.dead_letters (local, ${RECORDED_COLUMNS.join(', ')})
