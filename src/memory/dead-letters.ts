@@ -1,4 +1,5 @@
-import { EXACT_FIELDS, foldCase, SEARCHED_FIELDS } from '../core/triage/selection.ts'
+import { foldCase, SEARCHED_FIELDS, searchFor } from '../core/triage/search.ts'
+import { EXACT_FIELDS } from '../core/triage/selection.ts'
 import {
   type Clock,
   type DeadLetterGroup,
@@ -46,7 +47,8 @@ export class MemoryDeadLetters implements SystemScope {
     for (const letter of letters) {
       const identity = identityOf(letter)
       if (this.#recorded.has(identity)) continue
-      const bytes = ROW_OVERHEAD_BYTES + letter.body.length + asText([letter.error_detail, letter.attributes]).length
+      const bytes =
+        ROW_OVERHEAD_BYTES + letter.body.length + JSON.stringify([letter.error_detail, letter.attributes]).length
       this.#makeRoom(bytes)
       const id = String(++this.#lastId)
       this.#rows.set(id, { id, receivedAt, bytes, letter: { id, ...fresh, status: 'dead', local: false, ...letter } })
@@ -55,7 +57,7 @@ export class MemoryDeadLetters implements SystemScope {
     }
   }
 
-  async find(selection: LetterSelection, { order, limit, after }: LetterPage): Promise<LetterRef[]> {
+  async find(selection: LetterSelection, { order, limit, after, offset = 0 }: LetterPage): Promise<LetterRef[]> {
     const direction = order === 'oldest' ? 1 : -1
     const matches = matcher(selection)
     const rows = [...this.#rows.values()]
@@ -63,9 +65,9 @@ export class MemoryDeadLetters implements SystemScope {
     for (const row of order === 'oldest' ? rows : rows.reverse()) {
       if ((after && compare(row, after) * direction <= 0) || !matches(row)) continue
       const { id, receivedAt, bytes, letter } = row
-      if (found.push({ id, receivedAt, bytes, status: letter.status }) === limit) break
+      if (found.push({ id, receivedAt, bytes, status: letter.status }) === offset + limit) break
     }
-    return found
+    return found.slice(offset)
   }
 
   async get(ids: readonly string[]): Promise<StoredLetter[]> {
@@ -173,8 +175,13 @@ function compare(a: LetterPosition, b: LetterPosition): number {
   return a.receivedAt - b.receivedAt || Number(a.id) - Number(b.id)
 }
 
-function asText(value: unknown): string {
-  return typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value)
+function textMatcher(text: string): (letter: StoredLetter) => boolean {
+  const { needle, jsonNeedle, ignored } = searchFor(text)
+  const detailOf = ({ error_detail }: StoredLetter): string =>
+    ignored.reduce((json, label) => json.replaceAll(label, ''), error_detail ? JSON.stringify(error_detail) : '')
+  return (letter) =>
+    SEARCHED_FIELDS.some((field) => foldCase(letter[field] ?? '').includes(needle)) ||
+    foldCase(detailOf(letter)).includes(jsonNeedle)
 }
 
 function matcher(selection: LetterSelection): (row: Row) => boolean {
@@ -182,7 +189,7 @@ function matcher(selection: LetterSelection): (row: Row) => boolean {
   const ids = selection.ids && new Set(selection.ids)
   const maxId = Number(selection.maxId ?? Number.POSITIVE_INFINITY)
   const exact = EXACT_FIELDS.filter((field) => selection[field] !== undefined)
-  const text = selection.text && foldCase(selection.text)
+  const holdsText = selection.text ? textMatcher(selection.text) : undefined
   return ({ id, receivedAt, letter, editedHash }) =>
     statuses.includes(letter.status) &&
     receivedAt >= since &&
@@ -190,5 +197,5 @@ function matcher(selection: LetterSelection): (row: Row) => boolean {
     Number(id) <= maxId &&
     (!ids || ids.has(id)) &&
     exact.every((field) => selection[field] === (field === 'edited_hash' ? editedHash : letter[field])) &&
-    (!text || SEARCHED_FIELDS.some((field) => foldCase(asText(letter[field])).includes(text)))
+    (!holdsText || holdsText(letter))
 }

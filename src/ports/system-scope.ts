@@ -27,7 +27,7 @@ export interface LetterSelection {
   readonly body_hash?: string
   /** The hash of the body that was replayed in its place. */
   readonly edited_hash?: string
-  /** Found in the error, its detail, the topic, event id, key or body. ASCII letters match in either case. */
+  /** Found in the error, the values of its detail, the topic, event id, key or body. ASCII letters match in either case. */
   readonly text?: string
   /** Inclusive. */
   readonly since?: number
@@ -52,6 +52,8 @@ export interface LetterPage {
   readonly limit: number
   /** Only letters that come later in that order. */
   readonly after?: LetterPosition
+  /** How many letters to pass over first. */
+  readonly offset?: number
 }
 
 /** Letters that failed in the same way. `error`, `reason`, `queue` and `topic` are those of the newest. */

@@ -1,4 +1,5 @@
-import { EXACT_FIELDS, foldCase, SEARCHED_FIELDS } from '../core/triage/selection.ts'
+import { SEARCHED_FIELDS, searchFor } from '../core/triage/search.ts'
+import { EXACT_FIELDS } from '../core/triage/selection.ts'
 import type { LetterPage, LetterSelection } from '../ports/index.ts'
 import type { Dialect, SqlValue } from './dialect.ts'
 
@@ -20,9 +21,13 @@ export class Statement {
     return this.#dialect.idAmong(this.bind(ids.join()))
   }
 
+  /** A condition on the table of claims. */
+  heldBy(token: string, ids: readonly string[]): string {
+    return `${this.idAmong(ids)} and token = ${this.bind(token)}`
+  }
+
   where(selection: LetterSelection): string {
     const { statuses, ids, maxId, since, until, text } = selection
-    const dialect = this.#dialect
     // An expression hides the status from the indexes. A planner without statistics would prefer them to the ids.
     const status = ids ? "status || ''" : 'status'
     const conditions = [`${status} in (${statuses.map((value) => this.bind(value)).join(', ')})`]
@@ -34,24 +39,22 @@ export class Statement {
     if (maxId !== undefined) conditions.push(`id <= ${this.#id(maxId)}`)
     if (since !== undefined) conditions.push(`received_at >= ${this.#time(since)}`)
     if (until !== undefined) conditions.push(`received_at < ${this.#time(until)}`)
-    if (text) {
-      const needle = this.bind(foldCase(text))
-      conditions.push(`(${SEARCHED_FIELDS.map((field) => dialect.contains(field, needle)).join(' or ')})`)
-    }
+    if (text) conditions.push(this.#holds(text))
     return conditions.join(' and ')
   }
 
   /** Selects one column of a page. Each status is read apart, because an index holds letters in order only within one. */
   page(column: 'id' | 'received_at', selection: LetterSelection, page: LetterPage, also: string = 'true'): string {
-    const { order, limit, after } = page
+    const { order, limit, after, offset = 0 } = page
     const [direction, beyond] = order === 'oldest' ? ['asc', '>'] : ['desc', '<']
-    const end = `order by received_at ${direction}, id ${direction} limit ${limit}`
+    const sorted = `order by received_at ${direction}, id ${direction}`
     const rest = after ? `(received_at, id) ${beyond} (${this.#time(after.receivedAt)}, ${this.#id(after.id)})` : 'true'
     const parts = selection.statuses.map((status) => {
       const where = `${this.where({ ...selection, statuses: [status] })} and ${rest} and ${also}`
-      return `select * from (select id, received_at from ${this.#dialect.table} where ${where} ${end}) as ${status}`
+      const part = `select id, received_at from ${this.#dialect.table} where ${where} ${sorted} limit ${offset + limit}`
+      return `select * from (${part}) as ${status}`
     })
-    return `select ${column} from (${parts.join(' union all ')}) as page ${end}`
+    return `select ${column} from (${parts.join(' union all ')}) as page ${sorted} limit ${limit} offset ${offset}`
   }
 
   /** A select whose `letters` add up to the number selected. */
@@ -61,6 +64,14 @@ export class Statement {
 
   singles(selection: LetterSelection): string {
     return `select fingerprint, received_at, 1 as letters from ${this.#dialect.table} where ${this.where(selection)}`
+  }
+
+  #holds(text: string): string {
+    const { contains } = this.#dialect
+    const { needle, jsonNeedle, ignored } = searchFor(text)
+    const detail = ignored.reduce((json, label) => `replace(${json}, '${label}', '')`, 'cast(error_detail as text)')
+    const plain = SEARCHED_FIELDS.map((field) => contains(field, this.bind(needle)))
+    return `(${plain.join(' or ')} or ${contains(detail, this.bind(jsonNeedle))})`
   }
 
   #time(ms: number): string {

@@ -82,7 +82,7 @@ describe.each(Object.keys(STORES))('%s store', (name) => {
 
   test('selects by each field', async () => {
     const b = letter({ id: 'b', queue: 'mail', topic: 'mail.sent', reason: 'exhausted', key: 'Tenant-9' })
-    const cause = { message: 'refused', code: 'ECONNREFUSED' }
+    const cause = { message: 'relation "users" refused', code: 'ECONNREFUSED', stack: 'at C:\\srv\\name.js' }
     await opened.recordAt(T, [letter({ id: 'a', body: `100% _sure_ Zoë ${'long '.repeat(30)}` })])
     await opened.recordAt(T + 1, [b])
     await opened.recordAt(T + 2, [letter({ id: 'c', error: { message: 'Gateway down', cause } })])
@@ -105,6 +105,11 @@ describe.each(Object.keys(STORES))('%s store', (name) => {
       [{ text: 'econnrefused' }, 'c'],
       [{ text: 'tenant-9' }, 'b'],
       [{ text: '%' }, 'a'],
+      [{ text: 'relation "users"' }, 'c'],
+      [{ text: 'C:\\srv' }, 'c'],
+      [{ text: 'name' }, 'c'],
+      [{ text: 'message' }, ''],
+      [{ text: 'Cause' }, ''],
       [{ text: "' or ''='" }, ''],
       [{ text: `zoë ${'long '.repeat(30)}` }, 'a'],
     ]) {
@@ -136,6 +141,7 @@ describe.each(Object.keys(STORES))('%s store', (name) => {
       expect(seen).toEqual(order === 'oldest' ? ids : ids.toReversed())
     }
     expect(await names({ statuses: ['replayed', 'discarded'] })).toBe('bce')
+    expect(await names(ALL, { order: 'newest', offset: 6, limit: 3 })).toBe('edc')
   })
 
   test('groups and counts over time, to the millisecond', async () => {
@@ -194,6 +200,14 @@ describe.each(Object.keys(STORES))('%s store', (name) => {
       { status: 'replayed', body: 'original', edited_body: 'edited', resolved_at: expect.stringMatching(/Z$/) },
     ])
     expect(await claim(ids, 'a')).toEqual([])
+  })
+
+  test('ends a claim with the status that it was made for', async () => {
+    await store.record([letter()])
+    const ids = await idsOf()
+    await resolve(ids, 'discarded')
+    await store.mark(ids, { token: 'resolver', status: 'replayed' })
+    expect(await claim(ids, 'undo', { status: 'discarded' })).toEqual(ids)
   })
 
   test('lets a claim run out, and then fences its holder', async () => {

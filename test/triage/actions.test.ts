@@ -143,6 +143,19 @@ describe.each(Object.keys(STORES))('actions on the %s store', (name) => {
     expect(bodies()).toBe('abcd')
   })
 
+  test('a search reads a bounded stretch for each page, and its pages miss nothing', async () => {
+    const stretch = (word) => [letter({ body: `rare ${word}` }), ...Array.from({ length: 2_600 }, () => letter())]
+    for (const [index, word] of [...'abc'].entries()) await opened.recordAt(1_000 + index, stretch(word))
+    const pages = []
+    let cursor = ''
+    do {
+      const { body } = await app.call(`/internal/dead-letters?q=rare&cursor=${cursor}`)
+      pages.push(body.dead_letters.map(({ body }) => body))
+      cursor = body.next_cursor
+    } while (cursor)
+    expect(pages).toEqual([['rare c', 'rare b'], ['rare a']])
+  })
+
   test('steps and pages are bounded in bytes', async () => {
     await app.store.record(Array.from({ length: 6 }, () => letter({ body: 'x'.repeat(900_000) })))
     const page = (await app.call('/internal/dead-letters')).body

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { serve } from '../http/client.ts'
 import { letter, STORES } from '../support/dead-letters.ts'
 
@@ -60,4 +60,22 @@ test('a history is bounded, and an unknown id is 404', async () => {
   await store.record(Array.from({ length: 30 }, () => letter({ body: 'same' })))
   expect((await get('/30')).history.map(({ id }) => Number(id))).toEqual(Array.from({ length: 20 }, (_, n) => 29 - n))
   expect(await get('/31')).toMatchObject({ error: { code: 'E5003' } })
+})
+
+test('a long chain of edits stays within the 50 queries that D1 allows', async () => {
+  const { store, get, post } = await open()
+  for (let id = 1; id <= 20; id++) {
+    await store.record([letter({ body: `edit ${id}` })])
+    await post('/internal/dead-letters/replay', { ids: [id], body: `edit ${id + 1}` })
+  }
+  const reads = ['find', 'get', 'summaries'].map((method) => vi.spyOn(store, method))
+  expect((await get('/20')).history).toHaveLength(8)
+  expect(reads.flatMap(({ mock }) => mock.calls).length).toBeLessThanOrEqual(50)
+})
+
+test('a brief page of long errors ends at its bytes too', async () => {
+  const { store, get } = await open()
+  const failure = (depth) => depth && { message: 'm', stack: 'at x '.repeat(1_600), cause: failure(depth - 1) }
+  await store.record(Array.from({ length: 100 }, () => letter({ error: failure(8) })))
+  expect(JSON.stringify(await get('?brief=true&limit=100')).length).toBeLessThan(4_100_000)
 })

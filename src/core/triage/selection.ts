@@ -37,14 +37,6 @@ function statusesOf(status: StatusFilter): readonly DeadLetterStatus[] {
 /** The fields of a selection that are compared for equality, each named as its column. */
 export const EXACT_FIELDS = ['queue', 'topic', 'reason', 'event_id', 'fingerprint', 'body_hash', 'edited_hash'] as const
 
-/** The fields that `text` is looked for in. */
-export const SEARCHED_FIELDS = ['error', 'topic', 'event_id', 'key', 'body', 'error_detail'] as const
-
-/** ASCII only, which is all that SQLite can do. */
-export function foldCase(text: string): string {
-  return text.replace(/[A-Z]+/g, (upper) => upper.toLowerCase())
-}
-
 export interface FoundPage {
   readonly refs: LetterRef[]
   readonly more: boolean

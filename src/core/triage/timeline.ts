@@ -1,4 +1,4 @@
-import type { SystemScope } from '../../ports/index.ts'
+import type { LetterSelection, SystemScope } from '../../ports/index.ts'
 import { parseRequest, timelineSchema } from './requests.ts'
 import { selectionOf } from './selection.ts'
 import type { Timeline } from './types.ts'
@@ -10,12 +10,13 @@ const BUCKET_MINUTES = [1, 2, 5, 15, 30, 60, 180, 360, 720, 1_440, 10_080]
 export async function readTimeline(store: SystemScope, query: unknown, now: number): Promise<Timeline> {
   const { split, ...filter } = parseRequest(timelineSchema, query)
   const selection = selectionOf(filter)
-  const edge = async (order: 'oldest' | 'newest'): Promise<number | undefined> =>
-    (await store.find(selection, { order, limit: 1 }))[0]?.receivedAt
-  const from = selection.since ?? (await edge('oldest'))
+  const edge = async (order: 'oldest' | 'newest', among: LetterSelection): Promise<number | undefined> =>
+    (await store.find(among, { order, limit: 1 }))[0]?.receivedAt
+  const from = selection.since ?? (await edge('oldest', selection))
   if (from === undefined) return { bucket_ms: MINUTE_MS, buckets: [] }
-  // The store's clock may be ahead of ours.
-  const to = selection.until === undefined ? Math.max(now, (await edge('newest')) ?? now) : selection.until - 1
+  // The store's clock may be ahead of ours. Any letter shows that, and the newest of all takes no search.
+  const latest = async (): Promise<number> => (await edge('newest', { statuses: selection.statuses })) ?? now
+  const to = selection.until === undefined ? Math.max(now, await latest()) : selection.until - 1
 
   const bucketMs = bucketFor(to - from)
   const groups = split?.filter((group) => group === (filter.group ?? group)) ?? []

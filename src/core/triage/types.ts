@@ -27,7 +27,7 @@ export interface DeadLetterFilter {
 }
 
 export interface ListQuery extends DeadLetterFilter {
-  /** 1 to 1,000; by default 50. A page of large letters is shorter, so only `next_cursor` tells the end. */
+  /** 1 to 1,000; by default 50. A page may be shorter, and with `q` even empty, so only `next_cursor` tells the end. */
   limit?: number
   cursor?: string
   /** Leaves out bodies and attributes: the result is a `DeadLetterList<LetterSummary>`. */

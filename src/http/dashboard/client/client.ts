@@ -36,8 +36,17 @@ export class Client {
     return this.#call('stats', {}, { signal })
   }
 
-  list(query: ListQuery, signal: AbortSignal): Promise<DeadLetterList<LetterSummary>> {
-    return this.#call('dead-letters', { ...query, brief: true }, { signal })
+  /** A full page, unless it is the last. One reply to a search may hold few letters, or none. */
+  async list(query: ListQuery & { limit: number }, signal: AbortSignal): Promise<DeadLetterList<LetterSummary>> {
+    const letters: LetterSummary[] = []
+    let cursor: string | null = query.cursor ?? null
+    do {
+      const rest = { ...query, cursor, limit: query.limit - letters.length, brief: true }
+      const reply: DeadLetterList<LetterSummary> = await this.#call('dead-letters', rest, { signal })
+      letters.push(...reply.dead_letters)
+      cursor = reply.next_cursor
+    } while (cursor && letters.length < query.limit)
+    return { dead_letters: letters, next_cursor: cursor }
   }
 
   groups(filter: DeadLetterFilter, signal: AbortSignal): Promise<GroupList> {
