@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { runAction } from '../../src/core/triage/actions.ts'
 import { memoryDatabase } from '../../src/memory/database.ts'
 import { VirtualClock } from '../../src/testing/virtual-clock.ts'
@@ -15,4 +15,21 @@ test('a claim is renewed for as long as a slow queue takes, and leaves no timer'
   await clock.advance(1_000)
   expect(await replay).toMatchObject({ count: 1 })
   expect(clock.untilNextTimer).toBeUndefined()
+})
+
+test.each([
+  [2, { count: 1 }, 'replayed'],
+  [Infinity, { code: 'E4001', message: expect.stringMatching(/took 1 .* sends them again.*overloaded/) }, 'dead'],
+])('a store that fails %d times after the send', async (failures, outcome, status) => {
+  const clock = new VirtualClock()
+  const store = memoryDatabase({ clock }).deadLetters
+  await store.record([letter()])
+  const mark = store.mark.bind(store)
+  store.mark = (...parts) => (failures-- > 0 ? Promise.reject(new Error('overloaded')) : mark(...parts))
+  const sink = { send: vi.fn(async () => [{ ok: true }]) }
+  const replay = runAction({ store, clock, replayTo: () => sink }, 'replay', { ids: ['1'] }).catch((error) => error)
+  await clock.advance(10_000)
+  expect(await replay).toMatchObject(outcome)
+  expect(sink.send).toHaveBeenCalledOnce()
+  expect(await store.get(['1'])).toMatchObject([{ status }])
 })

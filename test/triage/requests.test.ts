@@ -57,6 +57,20 @@ test('an edited body may be given as JSON, and keeps its digits', async () => {
   expect(events.sent).toEqual([{ body: '{"n":12345678901234567890}' }])
 })
 
+test('an edited body that is nested too deeply is refused', async () => {
+  const request = `{"ids":[1],"body":${'['.repeat(50_000)}${']'.repeat(50_000)}}`
+  expect(await serve().post('/internal/dead-letters/replay', request)).toMatchObject(refusal(/nested too deeply/))
+})
+
+test("a Postgres queue's letter never goes to a broker's queue of the same name", async () => {
+  const { store, post, events } = serve()
+  await store.record([{ ...letter(), local: true }])
+  const replay = async () => (await post('/internal/dead-letters/replay', { ids: [1] })).body
+  expect(await replay()).toMatchObject({ count: 0, refused: [{ reason: expect.stringMatching(/Postgres queue/) }] })
+  events.database = { kind: 'postgres' }
+  expect(await replay()).toMatchObject({ count: 1 })
+})
+
 test.each([
   ['?topik=a', /topik is not a known field/],
   ['?topic=a&topic=b', /only once/],

@@ -1,4 +1,11 @@
-import { type Clock, type DeadLetterStatus, type LetterRef, SettleqError, type SystemScope } from '../../ports/index.ts'
+import {
+  type Clock,
+  type DeadLetterStatus,
+  type LetterRef,
+  type LetterResolution,
+  SettleqError,
+  type SystemScope,
+} from '../../ports/index.ts'
 import { sleep } from '../clock.ts'
 import { hashBody } from '../dead-letter.ts'
 import { withClaim } from './claim.ts'
@@ -10,6 +17,7 @@ import { findPage, idsOf, inOrder } from './selection.ts'
 import type { ActionName, ActionResult, Refusal } from './types.ts'
 
 const BUSY_PAUSE_MS = 250
+const MARK_PAUSES_MS = [100, 500, 2_000, 5_000]
 
 export interface Triage {
   readonly store: SystemScope
@@ -77,7 +85,7 @@ async function replay(
   const { sent, refused, failed } = await resend(await packLetters(triage, held, body))
   // Send first: a crash before this line repeats the letters instead of losing them.
   const edit = body === undefined ? undefined : { body, hash: hashBody({ body }) }
-  if (sent.length > 0) await triage.store.mark(sent, { token, status: 'replayed', edit })
+  if (sent.length > 0) await markSent(triage, sent, { token, status: 'replayed', edit })
   if (failed.size === 0) return { count: sent.length, refused, passed: held.length }
 
   const passed = held.findIndex(({ id }) => failed.has(id))
@@ -89,6 +97,23 @@ async function replay(
   // The next step begins at the failure, and meets the refusals behind it again.
   const behind = new Set(idsOf(held.slice(passed)))
   return { count: sent.length, refused: refused.filter(({ id }) => !behind.has(id)), passed }
+}
+
+/** Giving up means that the letters are sent twice, so a brief fault of the store is waited out. */
+async function markSent({ store, clock }: Triage, ids: readonly string[], resolution: LetterResolution): Promise<void> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await store.mark(ids, resolution)
+    } catch (cause) {
+      const pauseMs = MARK_PAUSES_MS[tries]
+      if (pauseMs === undefined) {
+        const outcome = `The queue took ${ids.length} of the letters, but they could not be marked as replayed.`
+        const message = `${outcome} Repeating this request sends them again. The cause: ${explain(cause)}`
+        throw new SettleqError('DATABASE_UNAVAILABLE', message, { cause })
+      }
+      await sleep(clock, pauseMs)
+    }
+  }
 }
 
 async function packLetters(
