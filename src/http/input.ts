@@ -1,10 +1,10 @@
 import type { MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
-import { LosslessNumber, parse } from 'lossless-json'
 import { exactText } from '../core/body.ts'
 import { badRequest } from '../core/triage/requests.ts'
 import { explain } from '../core/triage/resend.ts'
 import { SettleqError } from '../ports/index.ts'
+import { parseExactJson } from './exact-json.ts'
 import type { AppContext } from './options.ts'
 
 const LARGEST_BODY_BYTES = 8 * 1024 * 1024
@@ -33,10 +33,7 @@ export async function readJson(c: AppContext): Promise<unknown> {
   const text = exactText(await readBytes(c))
   if (text === undefined) throw badRequest('The body is not UTF-8 text.')
   try {
-    return parse(text.replace(/^\uFEFF/, ''), null, {
-      parseNumber: (digits) => (String(Number(digits)) === digits ? Number(digits) : new LosslessNumber(digits)),
-      onDuplicateKey: ({ newValue }) => newValue,
-    })
+    return parseExactJson(text.replace(/^\uFEFF/, ''))
   } catch (error) {
     throw badRequest(
       error instanceof RangeError ? 'The body is nested too deeply.' : `The body is not JSON. ${explain(error)}`,
