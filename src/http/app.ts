@@ -12,7 +12,7 @@ import { injectEvents, queueRaw } from './inject.ts'
 import { limitBody } from './input.ts'
 import { Metrics } from './metrics.ts'
 import type { AppContext, AppEnv, AppOptions } from './options.ts'
-import { readStats } from './stats.ts'
+import { readGauges, readStats } from './stats.ts'
 
 interface HttpApp {
   /** It never rejects. */
@@ -73,12 +73,8 @@ function info({ env: { runtime, queues, database } }: AppContext): Response {
 }
 
 async function scrape({ env }: AppContext): Promise<Response> {
-  const { metrics = new Metrics(), application } = env
-  // The counters matter most while the database is down.
-  const { queues } = await readStats(env).catch((error: unknown) => {
-    application.observer({ type: 'fault', operation: 'metrics', error })
-    return { queues: [] }
-  })
+  const { metrics = new Metrics() } = env
+  const queues = await readGauges(env)
   const headers = { ...PRIVATE_HEADERS, 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }
   return new Response(metrics.render(queues), { headers })
 }

@@ -59,7 +59,12 @@ test('the series do not grow with topics or errors', async () => {
   expect(await lines()).toBe(before)
 })
 
-test('the counters are served while the database is down', async () => {
-  const { call } = serve({ database: { kind: 'postgres', deadLetters: { count: () => Promise.reject(new Error()) } } })
-  expect((await call('/internal/metrics')).body).toContain('settleq_faults_total{operation="metrics"} 1')
+test.each([
+  ['refuses', () => Promise.reject(new Error())],
+  ['never answers', () => new Promise(() => {})],
+])('counters and depths are served while the database %s', async (_how, count) => {
+  const { call } = serve({ queues, database: { kind: 'postgres', deadLetters: { count } } })
+  const { body } = await call('/internal/metrics')
+  expect(body).toContain('settleq_faults_total{operation="metrics"} 2')
+  expect(body).toContain('settleq_queue_depth{queue="events",state="ready"} 3')
 })
