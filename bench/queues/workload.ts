@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import postgres from 'postgres'
 import type { Figures, Run } from '../harness.ts'
 import { startRedis } from './bullmq.ts'
 import { type BatchOptions, type Client, now, openClient, type Payload, type QueueName } from './client.ts'
@@ -119,12 +120,19 @@ export async function settled(client: Client): Promise<number> {
   }
 }
 
+// Autovacuum would in time. Without statistics the peers' plans are far from their best.
+async function analyze(url: string): Promise<void> {
+  const sql = postgres(url, { max: 1 })
+  await sql`analyze`.finally(() => sql.end())
+}
+
 /** Messages a second, from the first handler's start until the last outcome is committed. */
 export async function drain(
   bench: Bench,
   count: number,
   settings?: Parameters<typeof startConsumers>[1],
 ): Promise<number> {
+  if (bench.name !== 'bullmq') await analyze(bench.url)
   const consumers = await startConsumers(bench, settings)
   await consumers.handled(count)
   return (count / ((await settled(bench.client)) - consumers.progress().firstAt)) * 1000
