@@ -2,7 +2,7 @@ import { systemClock } from '../core/clock.ts'
 import { decodeEvent } from '../core/decode.ts'
 import type { Delivery } from '../core/delivery.ts'
 import { createObservers, type Observers } from '../core/observer.ts'
-import { invalidOption } from '../core/options.ts'
+import { fieldsOption, invalidOption } from '../core/options.ts'
 import {
   type Adapter,
   type AdapterContext,
@@ -18,7 +18,7 @@ import { PipelineStoppedError } from './errors.ts'
 import { Lender, notBorrowed } from './lender.ts'
 import type { LentMessage } from './lent-message.ts'
 import { Session } from './session.ts'
-import { fieldsOf, runManaged, type ShutdownOptions, shutdownPlan } from './shutdown.ts'
+import { runManaged, type ShutdownOptions, shutdownFields, shutdownPlan } from './shutdown.ts'
 import { transferRunner } from './transfer.ts'
 
 export interface ConsumerOptions extends Hooks {
@@ -27,6 +27,8 @@ export interface ConsumerOptions extends Hooks {
   /** How long a dead process keeps its messages. Default `'30s'`. */
   lease?: Duration
 }
+
+const FIELDS = ['codec', 'lease', 'logger', 'onError', 'onDeadLetter'] as const
 
 /** Messages for a loop of your own. Each is borrowed until you `delete` or `release` it. */
 export class Consumer implements AsyncIterable<LentMessage> {
@@ -40,7 +42,7 @@ export class Consumer implements AsyncIterable<LentMessage> {
   #ready: boolean = false
 
   constructor(source: Adapter, options: ConsumerOptions = {}) {
-    const { codec } = options
+    const { codec } = fieldsOption('The second argument of Consumer', options, FIELDS)
     if (codec !== undefined && typeof codec?.decode !== 'function') {
       throw invalidOption('codec', 'a codec such as envelope() or json()', codec)
     }
@@ -114,7 +116,7 @@ export class Consumer implements AsyncIterable<LentMessage> {
    */
   async pipeTo(sink: Sink, options: { shutdown?: ShutdownOptions } = {}): Promise<void> {
     // Settings that are out of place, such as a bare timeout, must not pass for none.
-    const plan = shutdownPlan(fieldsOf("pipeTo's second argument", options, ['shutdown']).shutdown)
+    const plan = shutdownPlan(shutdownFields('The second argument of pipeTo', options, ['shutdown']).shutdown)
     if (typeof sink?.send !== 'function') throw invalidOption('sink', 'a queue, a topic or an object with send', sink)
     const { adapter } = this.#setting
     if (Object.is(sink, adapter)) throw invalidOption('sink', 'another queue than the source', adapter.name)

@@ -121,6 +121,8 @@ export class Lender implements Puller {
     this.#borrowed.clear()
     this.#failedAt.clear()
     this.#giveBack(borrowed)
+    this.#settler.giveUp()
+    this.#leases.stopRenewing()
     for (const held of borrowed) held.abort(reason)
     return borrowed.map((held) => held.subject(this.#options.adapter.name))
   }

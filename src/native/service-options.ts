@@ -41,3 +41,13 @@ export interface ServiceOptions<Deps = unknown> extends ApplicationOptions<Deps>
   lease?: Duration
   shutdown?: ShutdownOptions
 }
+
+const SHARED_FIELDS = ['consumers', 'concurrency', 'breaker', 'rateLimit'] as const
+
+export const ENTRY_FIELDS = [...SHARED_FIELDS, 'adapter', 'name', 'dlq', 'codec', 'unroutable', 'ordered'] as const
+
+export const SERVICE_FIELDS = [
+  ...SHARED_FIELDS,
+  ...(['queues', 'database', 'migrate', 'deps', 'retry', 'lease', 'shutdown'] as const),
+  ...(['port', 'host', 'http', 'routes', 'logger', 'onError', 'onDeadLetter'] as const),
+] as const

@@ -1,6 +1,6 @@
 import { assemble } from '../core/application.ts'
 import { systemClock } from '../core/clock.ts'
-import { invalidOption, nameOption } from '../core/options.ts'
+import { fieldsOption, invalidOption, nameOption } from '../core/options.ts'
 import { flowControl } from '../engine/flow.ts'
 import type { Runner } from '../engine/runner.ts'
 import type { Stats } from '../http/api.ts'
@@ -8,7 +8,7 @@ import { createApp, Metrics, readStats, resolveHttp } from '../http/index.ts'
 import type { Database, Producer } from '../ports/index.ts'
 import { leaseOption } from './adopt.ts'
 import { listen } from './server.ts'
-import type { ServiceOptions } from './service-options.ts'
+import { SERVICE_FIELDS, type ServiceOptions } from './service-options.ts'
 import { openQueue, type PlannedQueue } from './service-runners.ts'
 import { Session } from './session.ts'
 import { budgetOption, runManaged, shutdownPlan, stopWithin } from './shutdown.ts'
@@ -36,7 +36,7 @@ export interface Service extends Producer {
 
 /** Checks the options and does no I/O: that begins with `start`, `run` or the first `send`. */
 export function createService<Deps = unknown>(options: ServiceOptions<Deps> = {}): Service {
-  const { port, routes } = options
+  const { port, routes } = fieldsOption('The argument of createService', options, SERVICE_FIELDS)
   if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port <= 65_535)) {
     throw invalidOption('port', 'an integer from 0 to 65535', port)
   }

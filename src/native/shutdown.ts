@@ -1,5 +1,5 @@
 import { systemClock } from '../core/clock.ts'
-import { invalidOption, isRecord, toMilliseconds } from '../core/options.ts'
+import { fieldsOption, invalidOption, isRecord, toMilliseconds } from '../core/options.ts'
 import type { Cancel } from '../ports/index.ts'
 import { PipelineShutdownTimeoutError, ShutdownConfigurationError } from './errors.ts'
 import type { Session } from './session.ts'
@@ -32,19 +32,20 @@ export function shutdownPlan(options: ShutdownOptions = {}): ShutdownPlan | unde
   if (options === false) return undefined
   const settings = typeof options === 'function' ? { onShutdown: options } : options
   if (!isRecord(settings)) throw misconfigured('shutdown', 'a function, { timeout, onShutdown } or false', options)
-  const { timeout = DEFAULT_BUDGET, onShutdown } = fieldsOf('shutdown', settings, ['timeout', 'onShutdown'])
+  const { timeout = DEFAULT_BUDGET, onShutdown } = shutdownFields('shutdown', settings, ['timeout', 'onShutdown'])
   if (onShutdown !== undefined && typeof onShutdown !== 'function') {
     throw misconfigured('shutdown.onShutdown', 'a function', onShutdown)
   }
   return { budgetMs: budgetOption('shutdown.timeout', timeout), onShutdown }
 }
 
-/** Refuses anything but an object with no other fields than these. */
-export function fieldsOf<Settings>(name: string, settings: Settings, known: readonly string[]): Settings {
-  if (!isRecord(settings)) throw misconfigured(name, `{ ${known.join(', ')} }`, settings)
-  const unknown = Object.keys(settings).find((field) => !known.includes(field))
-  if (unknown !== undefined) throw misconfigured(`A field of ${name}`, known.join(' or '), unknown)
-  return settings
+/** `fieldsOption`, with the error of shutdown settings. */
+export const shutdownFields: typeof fieldsOption = (field, value, known) => {
+  try {
+    return fieldsOption(field, value, known)
+  } catch (error) {
+    throw new ShutdownConfigurationError((error as Error).message)
+  }
 }
 
 // No numbers: 30 meant as seconds would abandon every handler at each deploy.

@@ -1,4 +1,6 @@
+import { setMaxListeners } from 'node:events'
 import { Batcher } from '../engine/batcher.ts'
+import { answered } from '../engine/deadline.ts'
 import type { Held } from '../engine/held.ts'
 import type { BatchAdapter, Clock, SettleFailure, Settlement } from '../ports/index.ts'
 
@@ -11,11 +13,15 @@ interface Request {
 /** Writes settlements in batches. Unlike the engine's settler it tries once, because a caller waits for the answer. */
 export class SingleTrySettler {
   readonly #adapter: BatchAdapter
+  readonly #clock: Clock
+  readonly #givingUp = new AbortController()
   readonly #batcher: Batcher<Request>
 
   constructor(adapter: BatchAdapter, clock: Clock) {
     const { batchSize, parallelReceives } = adapter.capabilities
     this.#adapter = adapter
+    this.#clock = clock
+    setMaxListeners(0, this.#givingUp.signal)
     this.#batcher = new Batcher({
       clock,
       maxSize: batchSize,
@@ -32,11 +38,17 @@ export class SingleTrySettler {
     return new Promise((resolve) => this.#batcher.add({ held, settlement, resolve }))
   }
 
+  /** From now on a write that is never answered keeps no timer. */
+  giveUp(): void {
+    this.#givingUp.abort()
+  }
+
   async #write(requests: Request[]): Promise<void> {
     for (const { held } of requests) held.stage = 'writing'
     await requests.find(({ held }) => held.renewal)?.held.renewal
     try {
-      const failures = await this.#adapter.settle(requests.map(({ settlement }) => settlement))
+      const writing = this.#adapter.settle(requests.map(({ settlement }) => settlement))
+      const failures = await answered(writing, this.#clock, this.#givingUp.signal)
       const failureOf = new Map(failures.map((failure) => [failure.message, failure]))
       for (const { held, resolve } of requests) resolve(failureOf.get(held.message))
     } catch (error) {

@@ -1,9 +1,9 @@
 import { refuseMemoryStore } from '../core/application.ts'
-import { invalidOption, isRecord, nameOption } from '../core/options.ts'
+import { fieldsOption, invalidOption, isRecord, nameOption } from '../core/options.ts'
 import { type BatchAdapter, type Database, SettleqError, type Sink } from '../ports/index.ts'
 import { adopt } from './adopt.ts'
 import { openDatabase } from './open-database.ts'
-import type { DeadLetterQueue, QueueEntry, ServiceOptions } from './service-options.ts'
+import { type DeadLetterQueue, ENTRY_FIELDS, type QueueEntry, type ServiceOptions } from './service-options.ts'
 
 const DEFAULT_DATABASE = 'embedded:.settleq'
 
@@ -51,6 +51,7 @@ function readEntry(entry: QueueEntry<never>, shared: readonly unknown[] | undefi
   if (!isRecord(entry as unknown) || (entry.adapter === undefined && entry.name === undefined) || 'receive' in entry) {
     throw invalidOption('An entry of queues', '{ adapter } or { name }', entry)
   }
+  fieldsOption('An entry of queues', entry, ENTRY_FIELDS)
   const adapter = entry.adapter === undefined ? undefined : adopt(entry.adapter, entry.name)
   if (adapter && entry.name !== undefined && entry.name !== adapter.name) {
     throw invalidOption(`The name beside adapter "${adapter.name}"`, 'the same, or left out', entry.name)

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events'
 import { setImmediate as turn } from 'node:timers/promises'
 import { envelope } from 'settleq'
 import { Consumer, MemoryQueue } from 'settleq/native'
-import { expect, test, vi } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { EMPTY, events, ListAdapter, postgresWith, silent } from './support.ts'
 
 async function started(adapter, bodies = [], options = {}) {
@@ -67,6 +67,10 @@ test.each(sources)('%s: stop rejects fetches, waits for what is borrowed, and ca
   await consumer.stop()
 })
 
+test.each([[null], [envelope()], [{ leaseMs: 100 }]])('the options %o are refused, not taken for none', (options) => {
+  expect(() => new Consumer(new MemoryQueue(), options)).toThrow(/^The second argument of Consumer/)
+})
+
 test('fetch before start, and during a start that a stop overtakes, is refused', async () => {
   const consumer = new Consumer(new MemoryQueue())
   await expect(consumer.fetch()).rejects.toThrow('has not started')
@@ -98,6 +102,22 @@ test('a message left after a failed delete is released after a lease, so that st
   await expect(consumer.delete(await consumer.fetch())).rejects.toThrow('down')
   await consumer.stop()
   expect(adapter.waiting).toHaveLength(1)
+})
+
+test('a delete that is never answered rejects after a minute, and can be tried again', async () => {
+  const adapter = new ListAdapter()
+  const consumer = await started(adapter, ['a'], { lease: '1h' })
+  const message = await consumer.fetch()
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+  onTestFinished(() => vi.useRealTimers())
+  const remove = vi.spyOn(adapter, 'delete').mockReturnValueOnce(new Promise(() => {}))
+  const refused = expect(consumer.delete(message)).rejects.toMatchObject({ code: 'E2003' })
+  while (remove.mock.calls.length === 0) await turn()
+  await vi.advanceTimersByTimeAsync(60_000)
+  await refused
+  vi.useRealTimers()
+  await Promise.all([consumer.delete(message), consumer.stop()])
+  expect(adapter.deleted).toEqual(['a'])
 })
 
 test("an adapter's error events are its own", async () => {

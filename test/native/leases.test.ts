@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Consumer } from 'settleq/native'
 import { expect, test } from 'vitest'
+import { usedFolder } from '../embedded/folders.ts'
 import { child, consumerOf, deadLetters, EMPTY, events, postgresWith, serviceOf, silent } from './support.ts'
 
 test.concurrent('a handler of five leases runs once, beside a second consumer', async ({ expect, onTestFinished }) => {
@@ -112,6 +113,19 @@ test.concurrent('one body that exits the process is singled out from 500 good on
 
   expect(await deadLetters(observer.database)).toMatchObject([{ event_id: 'poison', reason: 'crashed' }])
   expect(new Set(runs.flatMap((run) => run.lines('done'))).size).toBe(500)
+})
+
+test('on the embedded database too, the body that exits the process is singled out', { timeout: 240_000 }, async () => {
+  const database = `embedded:${await usedFolder()}`
+  const observer = serviceOf({ database })
+  await observer.sendBatch(events(20, (n) => ({ payload: n === 10 ? { exit: true } : { ms: 2 } })))
+  await observer.stop()
+  // Two crashes make it a suspect, and three more alone convict it.
+  for (let crash = 0; crash < 5; crash++) expect(await child('service', { database }).exited).toMatchObject({ code: 1 })
+
+  await serviceOf({ database: observer.database, consumers: [consumerOf(() => {})] }).start()
+  await expect.poll(() => observer.stats()).toMatchObject({ ...EMPTY, dead: 1 })
+  expect(await deadLetters(observer.database)).toMatchObject([{ event_id: 'e10', reason: 'crashed' }])
 })
 
 test('work resumes after the timeout when every slot holds a handler that never settles', async () => {

@@ -41,6 +41,8 @@ describe('storage', () => {
     [{ database: '' }, /^database must be/],
     [{ migrate: 'never' }, /^migrate/],
     [{ database: openDatabase('memory:'), migrate: 'check' }, /^migrate cannot/],
+    [{ databaseUrl: 'postgres://localhost/app' }, /but has databaseUrl/],
+    [{ queues: [{ name: 'a', orderd: true }] }, /but has orderd/],
     [{ port: '8080' }, /^port/],
     [{ lease: 30 }, /^lease/],
     [{ queues: [new MemoryQueue()] }, /entry of queues/],
