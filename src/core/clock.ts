@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../ports/index.ts'
+import { type Cancel, type Clock, SettleqError } from '../ports/index.ts'
 
 // A longer wait overflows setTimeout, which then fires at once.
 const LONGEST_TIMER_MS = 2 ** 31 - 1
@@ -36,5 +36,13 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     }
     const cancel = clock.after(ms, wake)
     signal?.addEventListener('abort', wake)
+  })
+}
+
+/** Rejects if the call takes longer. It may still succeed afterwards, so it must be safe to repeat. */
+export function within<Result>(clock: Pick<Clock, 'after'>, ms: number, call: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(ms, () => reject(new SettleqError('TIMEOUT', `There was no answer within ${ms} ms.`)))
+    Promise.resolve(call).then(resolve, reject).finally(cancel)
   })
 }

@@ -1,7 +1,8 @@
 import parseDuration from 'parse-duration'
 import { SettleqError } from '../ports/index.ts'
 
-const DURATION_PART = /\d+(?:\.\d+)? ?[a-z]+/gi
+// Lower case only: '6M' means months to many, and minutes to the parser.
+const DURATION_PART = /\d+(?:\.\d+)? ?[a-z]+/g
 
 export function invalidOption(field: string, expected: string, value: unknown): SettleqError {
   const shown = typeof value === 'string' ? JSON.stringify(value) : isRecord(value) ? 'an object' : String(value)

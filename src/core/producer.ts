@@ -30,9 +30,10 @@ export interface EncodingOptions {
 }
 
 export function createSender(targetFor: (queue: string | undefined) => Target): Producer {
-  const sendBatch: Producer['sendBatch'] = async (events, options = {}) =>
-    sendEvents(targetFor(options.queue), events, options)
-  return { sendBatch, send: async (event, options) => (await sendBatch([event], options))[0] as SendReceipt }
+  return {
+    send: async (event, options) => (await sendEvents(targetFor(options?.queue), [event], options))[0] as SendReceipt,
+    sendBatch: async (events, options) => sendEvents(targetFor(options?.queue), events, options),
+  }
 }
 
 /** Checks every event before any is sent, so that a bad one never leaves a batch half sent. */

@@ -157,7 +157,9 @@ class BasicAdapterBridge implements BatchAdapter {
 
   async #settleOne(settlement: Settlement): Promise<void> {
     const { message } = settlement
-    const original = this.#originals.get(message) as BasicMessage
+    const original = this.#originals.get(message)
+    // An earlier try, which we had given up on, has done it.
+    if (!original) return
     if (settlement.kind === 'retry' || settlement.kind === 'release') {
       this.#remember(message.id, message.attempt + (settlement.kind === 'retry' ? 1 : 0))
       if (settlement.delayMs > 0) {

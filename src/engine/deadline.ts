@@ -1,21 +1,33 @@
-import { type Clock, SettleqError } from '../ports/index.ts'
+import { within } from '../core/clock.ts'
+import type { Cancel, Clock } from '../ports/index.ts'
 
 // Far beyond any built-in adapter's own time limit: this is for one that has none.
 const LONGEST_ANSWER_MS = 60_000
 
-/** Rejects if the call is never answered. After `forget` aborts, it keeps no timer and waits for as long as it takes. */
-export function answered<Result>(call: Promise<Result>, clock: Clock, forget: AbortSignal): Promise<Result> {
-  if (forget.aborted) return call
-  return new Promise((resolve, reject) => {
-    const cancel = clock.after(LONGEST_ANSWER_MS, () => {
-      end()
-      reject(new SettleqError('TIMEOUT', `There was no answer within ${LONGEST_ANSWER_MS} ms.`))
-    })
-    const end = (): void => {
-      cancel()
-      forget.removeEventListener('abort', end)
+/** Time limits on calls to an adapter or a store. */
+export class Deadlines {
+  readonly #clock: Clock
+  #timers: Set<Cancel> | undefined = new Set()
+
+  constructor(clock: Clock) {
+    this.#clock = clock
+  }
+
+  /** Rejects if the call is never answered. */
+  answer<Result>(call: Promise<Result>): Promise<Result> {
+    const timers = this.#timers
+    if (!timers) return call
+    const after: Clock['after'] = (ms, expire) => {
+      const cancel = this.#clock.after(ms, expire)
+      timers.add(cancel)
+      return () => timers.delete(cancel) && cancel()
     }
-    forget.addEventListener('abort', end)
-    Promise.resolve(call).then(resolve, reject).finally(end)
-  })
+    return within({ after }, LONGEST_ANSWER_MS, call)
+  }
+
+  /** From now on no call keeps a timer, and so none keeps the process alive. */
+  lift(): void {
+    for (const cancel of this.#timers ?? []) cancel()
+    this.#timers = undefined
+  }
 }

@@ -1,5 +1,5 @@
-import type { AdapterContext, BatchAdapter, Cancel } from '../ports/index.ts'
-import { answered } from './deadline.ts'
+import { type AdapterContext, type BatchAdapter, type Cancel, SettleqError } from '../ports/index.ts'
+import { Deadlines } from './deadline.ts'
 import type { Held, Lease } from './held.ts'
 
 const LONGEST_TICK_MS = 1_000
@@ -19,7 +19,7 @@ export class Leases {
   readonly #options: LeaseOptions
   readonly #leases = new Set<Lease>()
   #cancelTick: Cancel | undefined
-  #renewing: AbortController | undefined
+  #renewing: Deadlines | undefined
 
   constructor(options: LeaseOptions) {
     this.#options = options
@@ -54,7 +54,7 @@ export class Leases {
 
   /** Until the next `hold`. */
   stopRenewing(): void {
-    this.#renewing?.abort()
+    this.#renewing?.lift()
     this.#cancelTick?.()
     this.#cancelTick = undefined
   }
@@ -86,11 +86,11 @@ export class Leases {
     const { adapter, clock, observer, leaseMs, onLost } = this.#options
     const members = leases.flatMap(unsettled).filter(({ stage, lost }) => stage !== 'writing' && !lost)
     if (!adapter.extend || members.length === 0) return
-    const renewing = new AbortController()
+    const renewing = new Deadlines(clock)
     this.#renewing = renewing
     const renewal = (async (): Promise<void> => {
       const call = adapter.extend?.(members.map(({ message }) => message))
-      const gone = new Set(call && (await answered(call, clock, renewing.signal)))
+      const gone = new Set(call && (await renewing.answer(call)))
       for (const lease of leases) Object.assign(lease, { renewedAt: askedAt, expiresAt: askedAt + leaseMs })
       const lost = members.filter(({ message, stage }) => gone.has(message) && stage !== 'settled')
       for (const held of lost) held.lost = true
@@ -107,4 +107,8 @@ export class Leases {
 
 function unsettled({ members }: Lease): Held[] {
   return members.filter(({ stage }) => stage !== 'settled')
+}
+
+export function leaseLost(): SettleqError {
+  return new SettleqError('LEASE_LOST', 'The lease ran out, so another consumer may have this message.')
 }

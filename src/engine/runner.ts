@@ -1,12 +1,12 @@
 import { INTERRUPTED, type Outcome } from '../core/policy.ts'
 import type { Processor } from '../core/processor.ts'
-import { type DeadLetterRecorder, type Message, SettleqError, type Subject } from '../ports/index.ts'
+import type { DeadLetterRecorder, Message, Subject } from '../ports/index.ts'
 import { Admission, type AdmissionOptions } from './admission.ts'
 import { Changes } from './changes.ts'
 import { Fetcher } from './fetcher.ts'
 import { Held, type Lease } from './held.ts'
 import { afterGrace, needsGrace } from './key-grace.ts'
-import { Leases } from './leases.ts'
+import { Leases, leaseLost } from './leases.ts'
 import { Pool } from './pool.ts'
 import { Prefetch } from './prefetch.ts'
 import { Settler } from './settler.ts'
@@ -195,7 +195,7 @@ export class Runner {
 
   #lose(messages: Held[]): void {
     const gone = new Set(messages)
-    const reason = new SettleqError('LEASE_LOST', 'The lease ran out, so another consumer may have this message.')
+    const reason = leaseLost()
     this.#release(this.#pool.takeWaiting((held) => gone.has(held)))
     for (const held of messages) if (held.stage === 'running') held.abort(reason)
     this.#advance()

@@ -1,5 +1,5 @@
 import type { AdapterContext, BatchAdapter, DeadLetterRecorder, Message, Settlement } from '../ports/index.ts'
-import { answered } from './deadline.ts'
+import { Deadlines } from './deadline.ts'
 import type { Held } from './held.ts'
 import { type Write, WriteLane } from './write-lane.ts'
 
@@ -18,7 +18,7 @@ export class Settler {
   /** Concluded, but not yet settled. */
   pending: number = 0
   readonly #options: SettlerOptions
-  readonly #givingUp = new AbortController()
+  readonly #deadlines: Deadlines
   readonly #settlements: WriteLane
   // Apart from the rest, so that a store that is down holds back no ack.
   readonly #letters: WriteLane
@@ -26,6 +26,7 @@ export class Settler {
   constructor(options: SettlerOptions) {
     const { batchSize, lingerMs, parallelReceives } = options.adapter.capabilities
     this.#options = options
+    this.#deadlines = new Deadlines(options.clock)
     this.#settlements = new WriteLane(options, 'settle', (messages) => this.#settle(messages), {
       maxSize: batchSize,
       maxInFlight: parallelReceives ? 16 : 2,
@@ -60,7 +61,7 @@ export class Settler {
 
   /** From now on each write gets one more try, and a message whose letter cannot be stored is released. */
   giveUp(): void {
-    this.#givingUp.abort()
+    this.#deadlines.lift()
     this.#letters.giveUp((messages) => {
       for (const held of messages) {
         held.settlement = { kind: 'release', message: held.message, delayMs: 0 }
@@ -76,7 +77,7 @@ export class Settler {
     const ours = this.#stillOurs(messages)
     // Record first: a crash between these steps repeats the message instead of losing it.
     const letters = ours.flatMap(({ settlement }) => (settlement?.kind === 'dead-letter' ? settlement.letter : []))
-    await this.#answered(recorder.record(letters))
+    await this.#deadlines.answer(recorder.record(letters))
     for (const held of ours) {
       this.#reportIfDead(held)
       held.settlement = { kind: 'ack', message: held.message }
@@ -90,7 +91,7 @@ export class Settler {
     await messages.find(({ renewal }) => renewal)?.renewal
     const ours = this.#stillOurs(messages)
     if (ours.length === 0) return { failed: [] }
-    const failures = await this.#answered(
+    const failures = await this.#deadlines.answer(
       this.#options.adapter.settle(ours.map(({ settlement }) => settlement as Settlement)),
     )
     const failureOf = new Map<Message, (typeof failures)[number]>(failures.map((each) => [each.message, each]))
@@ -106,10 +107,6 @@ export class Settler {
     }
     this.#finish(done)
     return { failed, error }
-  }
-
-  #answered<Result>(call: Promise<Result>): Promise<Result> {
-    return answered(call, this.#options.clock, this.#givingUp.signal)
   }
 
   #stillOurs(messages: Held[]): Held[] {

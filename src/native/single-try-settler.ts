@@ -1,6 +1,5 @@
-import { setMaxListeners } from 'node:events'
 import { Batcher } from '../engine/batcher.ts'
-import { answered } from '../engine/deadline.ts'
+import { Deadlines } from '../engine/deadline.ts'
 import type { Held } from '../engine/held.ts'
 import type { BatchAdapter, Clock, SettleFailure, Settlement } from '../ports/index.ts'
 
@@ -13,15 +12,13 @@ interface Request {
 /** Writes settlements in batches. Unlike the engine's settler it tries once, because a caller waits for the answer. */
 export class SingleTrySettler {
   readonly #adapter: BatchAdapter
-  readonly #clock: Clock
-  readonly #givingUp = new AbortController()
+  readonly #deadlines: Deadlines
   readonly #batcher: Batcher<Request>
 
   constructor(adapter: BatchAdapter, clock: Clock) {
     const { batchSize, parallelReceives } = adapter.capabilities
     this.#adapter = adapter
-    this.#clock = clock
-    setMaxListeners(0, this.#givingUp.signal)
+    this.#deadlines = new Deadlines(clock)
     this.#batcher = new Batcher({
       clock,
       maxSize: batchSize,
@@ -40,7 +37,7 @@ export class SingleTrySettler {
 
   /** From now on a write that is never answered keeps no timer. */
   giveUp(): void {
-    this.#givingUp.abort()
+    this.#deadlines.lift()
   }
 
   async #write(requests: Request[]): Promise<void> {
@@ -48,7 +45,7 @@ export class SingleTrySettler {
     await requests.find(({ held }) => held.renewal)?.held.renewal
     try {
       const writing = this.#adapter.settle(requests.map(({ settlement }) => settlement))
-      const failures = await answered(writing, this.#clock, this.#givingUp.signal)
+      const failures = await this.#deadlines.answer(writing)
       const failureOf = new Map(failures.map((failure) => [failure.message, failure]))
       for (const { held, resolve } of requests) resolve(failureOf.get(held.message))
     } catch (error) {

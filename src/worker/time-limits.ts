@@ -1,5 +1,4 @@
-import { systemClock } from '../core/clock.ts'
-import { SettleqError } from '../ports/index.ts'
+import { systemClock, within } from '../core/clock.ts'
 
 // Cloudflare ends an invocation after 15 minutes, and its marks may be lost with it. After the handlers come
 // at most four steps: the DLQ send, the direct write, the hooks, and closing the database.
@@ -8,8 +7,5 @@ const STEP_MS = 25_000
 
 /** Rejects if the step takes too long. The step itself may still succeed, so it must be safe to repeat. */
 export function inTime<Result>(step: Promise<Result>): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const expire = (): void => reject(new SettleqError('TIMEOUT', `It did not end within ${STEP_MS} ms.`))
-    step.then(resolve, reject).finally(systemClock.after(STEP_MS, expire))
-  })
+  return within(systemClock, STEP_MS, step)
 }

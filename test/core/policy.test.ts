@@ -86,7 +86,7 @@ describe('options', () => {
     [40, 40],
   ])('%s is %i ms', (value, ms) => expect(durationOption('wait', value)).toBe(ms))
 
-  test.each(['', '5', 'soon', '5 mimutes 3s', '-5s', '1,5s', Number.POSITIVE_INFINITY, null])(
+  test.each(['', '5', '6M', 'soon', '5 mimutes 3s', '-5s', '1,5s', Number.POSITIVE_INFINITY, null])(
     '%j is no duration',
     (value) => {
       expect(() => durationOption('wait', value)).toThrow(/^wait must be a duration/)
