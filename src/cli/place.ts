@@ -44,5 +44,6 @@ export function databaseSpec(options: PlaceOptions): string {
 /** For messages: where it is, with no user, password or parameters. */
 export function describePlace(spec: string): string {
   if (spec.startsWith('embedded:')) return spec
-  return spec.replace(/\/\/.*@/s, '//').replace(/[?#].*/s, '')
+  const url = URL.parse(spec)
+  return url ? `${url.protocol}//${url.host}${url.pathname}` : 'the database'
 }

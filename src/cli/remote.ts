@@ -27,7 +27,8 @@ export function remoteTransport(url: string, givenToken: string | undefined): Tr
       })
       const location = response.headers.get('location')
       if (!location) return response
-      throw new SettleqError('REQUEST_FAILED', `${base} redirects to ${describePlace(location)}. Give the final URL.`)
+      const elsewhere = describePlace(new URL(location, base).href)
+      throw new SettleqError('REQUEST_FAILED', `${base} redirects to ${elsewhere}. Give the final URL.`)
     },
   }
 }
@@ -35,10 +36,8 @@ export function remoteTransport(url: string, givenToken: string | undefined): Tr
 /** A link copied from the dashboard will do. */
 function baseOf(url: string): string {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    throw new SettleqError(
-      'INVALID_OPTION',
-      `The URL must start with https:// or http://, but is ${describePlace(url)}.`,
-    )
+    // Not quoted: it may hold a password.
+    throw new SettleqError('INVALID_OPTION', '--url and SETTLEQ_URL take a URL that starts with https:// or http://.')
   }
   const { origin, pathname } = new URL(url)
   return origin + pathname.replace(/\/(internal\/dashboard)?$/, '')

@@ -1,4 +1,5 @@
 import { createService, type QueueEntry } from '../native/index.ts'
+import { SettleqError } from '../ports/errors.ts'
 import { type CodecName, codecFor } from './codec.ts'
 import { loadConsumerModule } from './consumer-module.ts'
 import { DEFAULT_QUEUE, namedDatabase, type PlaceOptions } from './place.ts'
@@ -15,6 +16,11 @@ interface RunOptions extends PlaceOptions {
 export async function run(path: string, flags: RunOptions): Promise<void> {
   const { consumers, deps, options } = await loadConsumerModule(path)
   const { database, queue, codec, resources: file, ...serverFlags } = flags
+  const namesQueue = Boolean(file || queue || codec)
+  if (namesQueue && options.queues) {
+    // Replacing them would drop their adapters, codecs and policies, or consume another queue altogether.
+    throw new SettleqError('INVALID_OPTION', `${path} sets its own queues. Leave out --queue, --codec and --resources.`)
+  }
   const resources = file ? await (await import('./resources.ts')).openResources(file) : undefined
   const entry: QueueEntry = {
     ...(resources ? { adapter: resources.adapter(queue) } : { name: queue ?? DEFAULT_QUEUE }),
@@ -25,7 +31,7 @@ export async function run(path: string, flags: RunOptions): Promise<void> {
     ...serverFlags,
     consumers,
     deps: typeof deps === 'function' ? await deps() : deps,
-    queues: file || queue || codec ? [entry] : options.queues,
+    queues: namesQueue ? [entry] : options.queues,
     database: database ?? options.database ?? namedDatabase(flags),
   })
 

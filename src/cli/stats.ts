@@ -1,11 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Stats } from '../http/api.ts'
 import { withApi } from './api.ts'
 import type { PlaceOptions } from './place.ts'
 import { table } from './table.ts'
-import { report } from './terminal.ts'
+import { interruptible, print, report } from './terminal.ts'
 
-export async function stats(options: PlaceOptions & { json?: boolean }): Promise<void> {
-  await report(options, await withApi(options, (api) => api.get<Stats>('stats')), describe)
+const WATCH_EVERY_MS = 2_000
+
+export function stats(options: PlaceOptions & { json?: boolean; watch?: boolean }): Promise<void> {
+  return withApi(options, async (api) => {
+    if (!options.watch) return report(options, await api.get<Stats>('stats'), describe)
+    await interruptible(async (signal) => {
+      while (!signal.aborted) {
+        await print(describe(await api.get<Stats>('stats')), '\n\n')
+        await sleep(WATCH_EVERY_MS, undefined, { signal }).catch(() => {})
+      }
+    })
+  })
 }
 
 function describe({ queues, ...total }: Stats): string {

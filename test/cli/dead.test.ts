@@ -56,7 +56,7 @@ describe.each(['direct', 'viaUrl'])('%s', (way) => {
     expect(await cliJson(['dead', 'purge', '--all', '-y'], { env })).toMatchObject({ count: 3 })
     expect(await cliJson(['dead', 'discard', '--search', 'card', '-y'], { env })).toMatchObject({ count: 1 })
     expect((await cli(['dead', 'list', '--status', 'all', '--since', '1h'], { env })).stdout).toMatch(
-      /^ID .*\n4 .* discarded +events +order.placed +permanent +1 +card declined\n$/,
+      new RegExp(`^ID .*\n${groups[1].latest_id} .* discarded +events +order.placed +permanent +1 +card declined\n$`),
     )
   })
 
@@ -130,6 +130,15 @@ test('a deeply nested body is shown as it is', async () => {
   expect((await cli(['dead', 'show', '1'], { env })).stdout).toContain(message.body)
 })
 
+test('stats --watch follows the count until Ctrl-C', async () => {
+  const { service, direct: env } = await withLetters(['a'])
+  const watch = startCli(['stats', '--watch'], { env })
+  await watch.printed(/events +0 +0 +0 +1 /)
+  await recordFromElsewhere(service, { id: 'later', body: 'b', attempt: 1 })
+  await watch.printed(/events +0 +0 +0 +2 /)
+  expect(await watch.kill('SIGINT')).toEqual({ code: 0, signal: null })
+})
+
 test('a CSV export holds no formula', async () => {
   const { direct: env } = await withLetters([
     '=1+1',
@@ -147,15 +156,22 @@ test('a CSV export holds no formula', async () => {
 })
 
 describe('nothing is changed unasked', () => {
-  test.for([
-    [['discard', '--all'], 'Discard 2 letters at postgres://127.0.0.1'],
-    [['discard', '--yes'], 'Say what to discard'],
-    [['discard', '1', '--all', '--yes'], 'Say what to discard'],
-    [['discard', '--since', '1h', '--group', '', '--yes'], 'It is empty'],
-    [['purge', '--status', 'dead', '--older-than', '30', '--yes'], 'until'],
-  ])('%j', async ([args, message]) => {
+  test('an unclear selection is wrong usage', async () => {
     const { service, direct: env } = await withLetters(['a', 'b'])
-    expect(await cli(['dead', ...args], { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
+    for (const [args, message] of [
+      [['discard', '--all'], 'Discard 2 dead letters at postgres://127.0.0.1'],
+      [['purge', '--all', '--status', 'all'], 'Permanently delete 2 dead or resolved letters'],
+      [['discard', '--yes'], 'Say what to discard'],
+      [['discard', '1', '--all', '--yes'], 'Say what to discard'],
+      [['purge', '--status', 'dead', '--yes'], 'Say what to purge'],
+      [['purge', '1', '--status', 'dead', '--yes'], 'Say what to purge'],
+      [['discard', '--since', '1h', '--group', '', '--yes'], 'It is empty'],
+      [['discard', '--all', '--yes', '--token', '--dry-run'], 'Is the value missing?'],
+      [['discard', '--search', 'card', '--search', 'order', '--yes'], 'takes one value'],
+      [['purge', '--status', 'dead', '--older-than', '30', '--yes'], 'until'],
+    ]) {
+      expect(await cli(['dead', ...args], { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
+    }
     expect((await service.stats()).dead).toBe(2)
   })
 
@@ -174,7 +190,7 @@ describe('nothing is changed unasked', () => {
     onTestFinished(() => terminal.kill())
     let screen = ''
     terminal.stdout.on('data', (text) => (screen += text))
-    await expect.poll(() => screen).toMatch(/Discard 2 letters at .*\[y\/N]/)
+    await expect.poll(() => screen).toMatch(/Discard 2 dead letters at .*\[y\/N]/)
 
     const message = { id: 'late', body: 'after the count', attempt: 1 }
     await recordFromElsewhere(service, message)

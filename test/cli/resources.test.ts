@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, test } from 'vitest'
 import { startAws } from '../support/aws.ts'
 import { createDatabase } from '../support/database.ts'
 import { cli, cliJson, folderWith, startCli } from './support.ts'
@@ -18,15 +18,20 @@ export const jobs = {
 }`,
 }
 
+let aws
+beforeAll(async () => {
+  aws = await startAws()
+})
+afterAll(() => aws.stop())
+
 async function withSqs() {
-  const aws = await startAws()
-  onTestFinished(() => aws.stop())
   const { url } = await aws.createQueue()
-  return { cwd: folderWith(FILES), env: { ...aws.env, JOBS_URL: url, DATABASE_URL: await createDatabase() } }
+  return { cwd: folderWith(FILES), env: { ...aws.env, JOBS_URL: url } }
 }
 
 test('an SQS queue is sent to, consumed and replayed into through its resource', async () => {
   const options = await withSqs()
+  options.env.DATABASE_URL = await createDatabase()
   const jobs = ['--resources', 'aws.yaml', '--queue', 'jobs', '--codec', 'json']
   await cli(['send', '-', '--topic', 'job', ...jobs], { ...options, input: '{"id":12345678901234567890}' })
   const run = startCli(['run', 'consumers.mjs', ...jobs], options)

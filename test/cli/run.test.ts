@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs'
 import postgres from 'postgres'
 import { expect, test } from 'vitest'
+import { describePlace } from '../../src/cli/place.ts'
 import { createDatabase } from '../support/database.ts'
 import { freePort } from '../support/ports.ts'
 import { cli, cliJson, folderWith, jsonLines, startCli } from './support.ts'
@@ -104,6 +105,28 @@ test('a place that does not answer is named, and its password is not', async () 
     expect(stderr).toContain('ECONNREFUSED')
     expect(stderr).not.toContain('hunter2')
   }
+})
+
+test('a password in the wrong place is not repeated', async () => {
+  const url = `postgres://user:hunter2@127.0.0.1:${await freePort()}/db`
+  for (const args of [
+    ['migrate', url],
+    ['stats', `--databse=${url}`],
+    ['stats', '--url', url.replace('postgres://', '')],
+  ]) {
+    expect(await cli(args)).toMatchObject({ code: 2, stderr: expect.not.stringContaining('hunter2') })
+  }
+  expect(describePlace('postgres://127.0.0.1/db?password=hun@ter2')).toBe('postgres://127.0.0.1/db')
+})
+
+test("a flag does not replace the module's own queues", async () => {
+  const source = CONSUMERS.replace('options = {', "options = { queues: [{ name: 'billing' }],")
+  expect(
+    await cli(['run', 'consumers.mjs', '--codec', 'json'], { cwd: folderWith({ 'consumers.mjs': source }) }),
+  ).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('sets its own queues'),
+  })
 })
 
 test('help exits with 0, and wrong usage with 2', async () => {

@@ -7,6 +7,8 @@ import { spawnNode } from '../support/child.ts'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const BIN = join(ROOT, 'src/cli/bin.ts')
+// Stripping types is half of each run, and this keeps the result.
+const NODE_COMPILE_CACHE = join(ROOT, 'node_modules/.cache/cli-tests')
 
 /** A folder with these files, removed after the test. */
 export function folderWith(files = {}) {
@@ -22,7 +24,7 @@ export function folderWith(files = {}) {
 /** The real CLI in a child process, blind to the variables of whoever runs the tests. */
 export function startCli(args, { cwd = folderWith(), env } = {}) {
   const blind = { DATABASE_URL: undefined, SETTLEQ_URL: undefined, ADMIN_TOKEN: undefined }
-  const run = spawnNode(BIN, { args, cwd, env: { ...blind, ...env } })
+  const run = spawnNode(BIN, { args, cwd, env: { ...blind, NODE_COMPILE_CACHE, ...env } })
   onTestFinished(() => run.kill())
   return run
 }

@@ -36,7 +36,7 @@ export async function act(action: ActionName, ids: string[], options: ActOptions
   await withApi(options, async (api) => {
     const plan = await step(api, action, { ...request, dry_run: true })
     if (options.dryRun || plan.count === 0) return add(tally, plan)
-    if (!options.yes) await confirm(`${ask} ${counted(plan.count, 'letter')} at ${api.place}?`)
+    if (!options.yes) await confirm(`${ask} ${describePlan(plan, request)} at ${api.place}?`)
     const soFar = (): string => `${done} ${numeral(tally.count)} of ${counted(plan.count, 'letter')}`
     try {
       // The dry run's cursor keeps out letters that arrive after they were counted.
@@ -53,9 +53,10 @@ export async function act(action: ActionName, ids: string[], options: ActOptions
 }
 
 async function requestOf(action: ActionName, ids: string[], options: ActOptions): Promise<ActionRequest> {
-  const filter = filterOf(options)
-  const filtered = Object.values(filter).some((value) => value !== undefined)
-  if ([ids.length > 0, filtered, options.all].filter(Boolean).length !== 1) {
+  // A status alone is every letter that has it, so it needs --all.
+  const { status, ...conditions } = filterOf(options)
+  const filtered = Object.values(conditions).some((value) => value !== undefined)
+  if ([ids.length > 0, filtered, options.all].filter(Boolean).length !== 1 || (ids.length > 0 && status)) {
     throw new SettleqError(
       'INVALID_OPTION',
       `Say what to ${action} in one way: ids, a filter such as --group, or --all.`,
@@ -63,7 +64,13 @@ async function requestOf(action: ActionName, ids: string[], options: ActOptions)
   }
   const body = options.body === undefined ? undefined : await readText(options.body)
   if (ids.length > 0) return { ids, body }
-  return { filter: { ...filter, status: filter.status ?? (action === 'purge' ? 'resolved' : 'dead') }, body }
+  return { filter: { ...conditions, status: status ?? (action === 'purge' ? 'resolved' : 'dead') }, body }
+}
+
+/** It names the status, which tells a purge that tidies up from one that loses messages. */
+function describePlan({ count }: ActionResult, { filter }: ActionRequest): string {
+  const status = filter?.status === 'all' ? 'dead or resolved' : filter?.status
+  return counted(count, status ? `${status} letter` : 'letter')
 }
 
 function runSteps(

@@ -1,4 +1,4 @@
-import type { DeadLetterFilter, DeadLetterList, GroupList } from '../../http/api.ts'
+import type { DeadLetterList, GroupList, ListQuery } from '../../http/api.ts'
 import { type Api, withApi } from '../api.ts'
 import { table } from '../table.ts'
 import { report, say } from '../terminal.ts'
@@ -9,7 +9,7 @@ const NONE = 'No dead letters match.'
 
 export async function* pages(
   api: Api,
-  filter: DeadLetterFilter,
+  filter: ListQuery,
   { limit = Number.POSITIVE_INFINITY, cursor }: { limit?: number; cursor?: string | null } = {},
 ): AsyncGenerator<DeadLetterList> {
   while (cursor !== null && limit > 0) {
@@ -23,8 +23,9 @@ export async function* pages(
 
 export async function list(options: FilterOptions & { limit: number; cursor?: string }): Promise<void> {
   const found: DeadLetterList = { dead_letters: [], next_cursor: null }
+  const query = { ...filterOf(options), brief: !options.json }
   await withApi(options, async (api) => {
-    for await (const { dead_letters, next_cursor } of pages(api, filterOf(options), options)) {
+    for await (const { dead_letters, next_cursor } of pages(api, query, options)) {
       found.dead_letters.push(...dead_letters)
       found.next_cursor = next_cursor
     }

@@ -1,5 +1,5 @@
 import type { DeadLetterDetail, ErrorDetail } from '../../http/api.ts'
-import { formatJson, isJson } from '../../http/dashboard/body-format.ts'
+import { indentBody } from '../../http/dashboard/body-format.ts'
 import { withApi } from '../api.ts'
 import type { PlaceOptions } from '../place.ts'
 import { table } from '../table.ts'
@@ -14,8 +14,8 @@ function describe(letter: DeadLetterDetail): string {
   const { error, error_detail, body, body_encoding, content_type, edited_body, history } = letter
   const sections = {
     Error: error_detail ? describeChain(error_detail) : error,
-    [`Body (${content_type}${body_encoding === 'base64' ? ', in base64' : ''})`]: formatBody(body),
-    'Replayed as': edited_body === null ? undefined : formatBody(edited_body),
+    [`Body (${content_type}${body_encoding === 'base64' ? ', in base64' : ''})`]: indentBody(body),
+    'Replayed as': edited_body === null ? undefined : indentBody(edited_body),
     'Earlier failures':
       history.length === 0
         ? undefined
@@ -61,12 +61,6 @@ function describeChain({ name, message, code, stack = '', cause, errors = [] }: 
     ...errors.map((member) => indent(describeChain(member))),
     ...(cause ? [`Caused by ${describeChain(cause)}`] : []),
   ].join('\n')
-}
-
-/** A body too large to indent is shown whole, as it is. */
-function formatBody(body: string): string {
-  const formatted = isJson(body) ? formatJson(body) : undefined
-  return formatted?.whole ? formatted.pieces.map(({ text }) => text).join('') : body
 }
 
 /** Also keeps a line of a body or an error from passing for one of ours. */

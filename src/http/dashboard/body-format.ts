@@ -67,6 +67,12 @@ export function formatJson(json: string): FormattedBody {
   return { pieces, whole: json.length <= MOST_CHARACTERS }
 }
 
+/** JSON is indented. Other text, and JSON too large for that, stays whole and as it is. */
+export function indentBody(body: string): string {
+  const formatted = isJson(body) ? formatJson(body) : undefined
+  return formatted?.whole ? formatted.pieces.map(({ text }) => text).join('') : body
+}
+
 export function formatHex(bytes: Uint8Array): FormattedBody {
   const pieces: Piece[] = []
   for (let offset = 0; offset < Math.min(bytes.length, MOST_HEX_BYTES); offset += 16) {

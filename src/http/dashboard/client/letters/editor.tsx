@@ -1,12 +1,10 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import type { DeadLetter } from '../../../api.ts'
-import { formatJson, isJson, jsonFault } from '../../body-format.ts'
+import { indentBody, jsonFault } from '../../body-format.ts'
 
 export function firstDraft({ body, body_encoding }: DeadLetter): string {
-  if (body_encoding === 'base64') return ''
-  const formatted = isJson(body) ? formatJson(body) : undefined
-  return formatted?.whole ? formatted.pieces.map(({ text }) => text).join('') : body
+  return body_encoding === 'base64' ? '' : indentBody(body)
 }
 
 /** A text field turns every line end into LF. A body that had only CRLF gets them back. */
