@@ -43,6 +43,13 @@ export class Api {
     return this.#call(route, query, { method: 'POST', body: json, headers: { 'content-type': 'application/json' } })
   }
 
+  /** Rejects unless the token opens the test routes. It sends nothing: an empty list is a bad request. */
+  async tryTestRoutes(): Promise<void> {
+    await this.post('inject-event', '[]').catch((error: unknown) => {
+      if (!(error instanceof ApiRefusal && error.status === 400)) throw error
+    })
+  }
+
   async #call<Result>(route: string, query: Query, init: RequestInit): Promise<Result> {
     const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))
     const response = await this.#transport.fetch(`/internal/${route}?${search}`, init)

@@ -71,7 +71,7 @@ test.each([
   ['Latin-1', Buffer.from('{"a":1}\n{"a":"Zoë"}', 'latin1'), /^file, line 2: .*Save the file as UTF-8/],
   ['UTF-16', Buffer.from(`\uFEFF${second}\r\n`, 'utf16le'), /^file, line 1: .*Save the file as UTF-8/],
   ['a value with no end', `{"a":"${'x'.repeat(17 * 2 ** 20)}`, /^file, line 1: .*over 16 MiB/],
-  ['nesting past the stack', `{"a":${'['.repeat(50_000)}1.5${']'.repeat(50_000)}}`, /^file, line 1: /],
+  ['nesting past the stack', `{"a":${'['.repeat(50_000)}1.50${']'.repeat(50_000)}}`, /^file, line 1: /],
 ])('%s is named by its line', async (_, content, message) => {
   await expect(read(content)).rejects.toThrow(message)
 })

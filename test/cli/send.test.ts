@@ -1,12 +1,15 @@
 import { once } from 'node:events'
-import { readdirSync } from 'node:fs'
+import { readdirSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
+import { join } from 'node:path'
 import { ConsumerError } from 'settleq'
 import { createService, MemoryQueue } from 'settleq/native'
 import { postgresDatabase } from 'settleq/postgres'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { openInput } from '../../src/cli/send/input.ts'
 import { describeStop } from '../../src/cli/send/outcome.ts'
 import { createDatabase } from '../support/database.ts'
+import { freePort } from '../support/ports.ts'
 import { takeBodies } from './queues.ts'
 import { cli, cliJson, folderWith, jsonLines, startCli } from './support.ts'
 
@@ -45,7 +48,10 @@ describe.each([
     const TMPDIR = folderWith()
     const result = await cli(['send', '-', ...flags], { input: jsonLines(events(2_500)), env: { TMPDIR } })
 
-    expect(result).toMatchObject({ code: 0, stdout: 'Sent 2,500 events.\n' })
+    expect(result).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^Sent 2,500 events to "(events|http:.*)"\.\n$/),
+    })
     expect(idsOf(await bodies())).toEqual(events(2_500).map(({ event_id }) => event_id))
     expect(readdirSync(TMPDIR)).toEqual([])
   })
@@ -106,6 +112,7 @@ describe('a service that is slow or breaks', () => {
     let requests = 0
     const server = createServer(async (request, response) => {
       const event_ids = JSON.parse(Buffer.concat(await request.toArray())).map(({ event_id }) => event_id)
+      if (event_ids.length === 0) return response.end('{}')
       answer({ number: ++requests, run, response, accept: () => response.end(JSON.stringify({ event_ids })) })
     }).listen(0, '127.0.0.1')
     onTestFinished(() => server.close())
@@ -142,6 +149,28 @@ test('with test routes off it names the switch', async () => {
   const { code, stderr } = await cli(['send', '-', ...flags], { input: jsonLines(events(1)) })
   expect(code).toBe(1)
   expect(stderr).toMatch(/TEST_ROUTES=on.\nNothing was sent/)
+})
+
+test.for([[[]], [['--dry-run']]])('with %j, a service that is not there leaves nothing in doubt', async ([flags]) => {
+  const args = ['send', '-', '--url', `http://127.0.0.1:${await freePort()}`, '--token', 't', ...flags]
+  expect(await cli(args, { input: jsonLines(events(1)) })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/ECONNREFUSED.*\nNothing was sent.\n$/),
+  })
+})
+
+test('a flag with its value missing does not swallow --dry-run', async () => {
+  const { flags, bodies } = await behindUrl()
+  expect((await cli(['send', '-', ...flags, '--topic', '--dry-run'], { input: '1' })).code).toBe(2)
+  expect(await bodies()).toEqual([])
+})
+
+test('a file that shrinks after its check is an error, not a shorter send', async () => {
+  const path = join(folderWith({ file: jsonLines(events(2)) }), 'file')
+  const input = await openInput(path)
+  onTestFinished(() => input.close())
+  writeFileSync(path, jsonLines(events(1)))
+  await expect(Array.fromAsync(input.chunks())).rejects.toThrow('it became shorter')
 })
 
 test('a file far larger than the heap is sent', async () => {

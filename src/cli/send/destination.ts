@@ -3,6 +3,7 @@ import type { Injected } from '../../http/api.ts'
 import { SettleqError, type Sink } from '../../ports/index.ts'
 import { type Api, ApiRefusal, withApi } from '../api.ts'
 import { type CodecName, codecFor } from '../codec.ts'
+import { withOutcome } from '../failure.ts'
 import { DEFAULT_QUEUE, databaseSpec, type PlaceOptions, serviceUrl } from '../place.ts'
 
 export interface DestinationOptions extends PlaceOptions {
@@ -20,9 +21,13 @@ export async function withDestination<Result>(
   const { queue = DEFAULT_QUEUE, codec } = options
   if (serviceUrl(options)) {
     if (codec) throw new SettleqError('INVALID_OPTION', '--codec cannot be used with --url: a service has its own.')
-    return withApi(options, (api) =>
-      work({ name: queue, kind: 'http', codec: codecFor(), sink: httpSink(api, options) }),
-    )
+    return withApi(options, async (api) => {
+      // Found out later, a service that is not there would leave the first batch in doubt.
+      await api.tryTestRoutes().catch((error) => {
+        throw withOutcome(error, 'Nothing was sent.')
+      })
+      return work({ name: options.queue ?? api.place, kind: 'http', codec: codecFor(), sink: httpSink(api, options) })
+    })
   }
   if (options.resources) {
     const resources = await (await import('../resources.ts')).openResources(options.resources)

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { failWith } from '../../native/resources/files.ts'
+import { failWith, invalidFile } from '../../native/resources/files.ts'
 
 const CHUNK_BYTES = 256 * 1024
 
@@ -29,7 +29,8 @@ async function inputOf(name: string, file: FileHandle): Promise<Input> {
       for (let position = 0; position < size; position += CHUNK_BYTES) {
         const length = Math.min(CHUNK_BYTES, size - position)
         const { buffer, bytesRead } = await file.read({ buffer: Buffer.allocUnsafe(length), position })
-        yield buffer.subarray(0, bytesRead)
+        if (bytesRead < length) throw invalidFile(name, undefined, 'it became shorter while it was being read.')
+        yield buffer
       }
     },
     close: () => file.close(),

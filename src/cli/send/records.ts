@@ -1,4 +1,4 @@
-import { parse } from 'lossless-json'
+import { parseExactJson } from '../../http/exact-json.ts'
 import { decodeText, invalidFile } from '../../native/resources/files.ts'
 import type { Input } from './input.ts'
 import { type Piece, Splitter } from './splitter.ts'
@@ -26,7 +26,7 @@ function* parseEach(pieces: Iterable<Piece>, name: string): Generator<JsonRecord
     const lossless = FRAGILE_NUMBER.test(text)
     let value: unknown
     try {
-      value = lossless ? parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) : JSON.parse(text)
+      value = lossless ? parseExactJson(text) : JSON.parse(text)
     } catch (error) {
       const why = text.includes('\0')
         ? 'it holds NUL, as UTF-16 does. Save the file as UTF-8'

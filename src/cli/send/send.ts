@@ -28,18 +28,16 @@ const EVENT_IN_BATCH = /^The event(?: at index (\d+))? /
 export async function send(path: string, options: SendFileOptions): Promise<void> {
   if (options.delay !== undefined) durationOption('--delay', options.delay)
   const input = await openInput(path)
-  const result = await withDestination(options, async (target) => {
+  await withDestination(options, async (target) => {
     const checked = await check(input, target, options)
-    return {
-      checked,
-      ...(options.dryRun ? { sent: 0, duplicates: 0 } : await deliver(input, target, checked, options)),
-    }
+    const delivered = options.dryRun ? { sent: 0, duplicates: 0 } : await deliver(input, target, checked, options)
+    // Any name makes a queue in a database, so the name is the only sign of a send that nobody will consume.
+    await report(options, { checked, ...delivered }, ({ sent, duplicates }) => {
+      if (options.dryRun) return `Would send ${counted(checked, 'event')} to "${target.name}".`
+      const waiting = duplicates > 0 ? `; ${numeral(duplicates)} already waiting` : ''
+      return `Sent ${counted(sent, 'event')} to "${target.name}"${waiting}.`
+    })
   }).finally(() => input.close())
-
-  await report(options, result, ({ checked, sent, duplicates }) => {
-    if (options.dryRun) return `Would send ${counted(checked, 'event')}.`
-    return `Sent ${counted(sent, 'event')}${duplicates > 0 ? `; ${numeral(duplicates)} already waiting` : ''}.`
-  })
 }
 
 /** A whole send but for its last step, so that a bad line anywhere keeps all of the file out of the queue. */
