@@ -16,8 +16,8 @@ consumers = [
 ]
 `
 
-async function problems(args, files) {
-  const { code, findings } = await cliJson(['doctor', ...args], { cwd: folderWith(files) })
+async function problems(args, files, env) {
+  const { code, findings } = await cliJson(['doctor', ...args], { cwd: folderWith(files), env })
   const found = findings.filter(({ level }) => level === 'error' || level === 'warning')
   expect(code).toBe(found.some(({ level }) => level === 'error') ? 1 : 0)
   return found.map(({ level, check, message, fix }) => `${level} ${check}: ${message} ${fix}`)
@@ -57,6 +57,25 @@ test('a maxRetries that the config does not have is found', async () => {
   const declaring = (count) => problems([], { 'wrangler.toml': HEALTHY, 'worker.ts': `{ maxRetries: ${count} }` })
   expect(await declaring(6)).toEqual([])
   expect(await declaring(9)).toEqual([expect.stringMatching(/^warning max-retries: worker.ts declares maxRetries: 9/)])
+})
+
+test('a policy that the Worker would refuse for want of maxRetries is found', async () => {
+  const files = { 'wrangler.toml': HEALTHY, 'worker.ts': "{ name: 'events', dlq: { name: 'events-dlq' } }" }
+  expect(await problems(['--max-attempts', '4'], files)).toEqual([])
+  expect(await problems(['--max-attempts', '5'], files)).toEqual([expect.stringMatching(/^error .*no maxRetries/)])
+})
+
+test('test routes that the code turns on are found', async () => {
+  const files = { 'wrangler.toml': HEALTHY, 'worker.ts': "http: { routes: 'test' }" }
+  expect(await problems([], files)).toEqual([expect.stringMatching(/^error test-routes: worker.ts/)])
+})
+
+test("DATABASE_URL is taken for a Worker's database only if it uses Hyperdrive", async () => {
+  const env = { DATABASE_URL: await createDatabase() }
+  expect(await problems([], { 'wrangler.toml': HEALTHY }, env)).toEqual([])
+  expect(await problems([], { 'wrangler.toml': HEALTHY.replace('d1_databases', 'hyperdrive') }, env)).toEqual([
+    expect.stringMatching(/^error migrations: /),
+  ])
 })
 
 test('the policy comes from a flag, or from the consumers', async () => {
@@ -102,6 +121,10 @@ test('missing migrations are found, and not applied', async () => {
   expect(await problems(args)).toEqual([])
 })
 
-test('with nothing to check it does not pass', async () => {
-  expect(await cli(['doctor'])).toMatchObject({ code: 2, stderr: expect.stringContaining('nothing to check') })
+test.for([
+  [[], 'nothing to check'],
+  [['--env', 'production'], 'need a wrangler config'],
+  [['--url', '127.0.0.1'], 'starts with https://'],
+])('%j checks nothing, and does not pass', async ([args, message]) => {
+  expect(await cli(['doctor', ...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
 })

@@ -34,7 +34,7 @@ test.for([
   expect(stdout).toContain(read('.dev.vars').match(/ADMIN_TOKEN=[0-9a-f]{32}/)[0])
   expect(read('.gitignore')).toContain('.dev.vars')
 
-  const { findings } = await cliJson(['doctor'], { cwd: folder })
+  const { findings } = await cliJson(['doctor', '--max-attempts', '8'], { cwd: folder })
   expect(findings.filter(({ level }) => level !== 'ok')).toMatchObject([{ level: 'skipped', check: 'database' }])
 })
 

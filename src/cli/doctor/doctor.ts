@@ -9,7 +9,7 @@ import { counted, oneLine, report } from '../terminal.ts'
 import { type Finding, problem } from './finding.ts'
 import { checkPlace } from './place-checks.ts'
 import { checkWorker } from './worker-checks.ts'
-import { findWranglerConfig, readWranglerConfig } from './wrangler-config.ts'
+import { findWranglerConfig, readWranglerConfig, type WranglerConfig } from './wrangler-config.ts'
 
 interface DoctorOptions extends PlaceOptions {
   env?: string
@@ -20,7 +20,11 @@ interface DoctorOptions extends PlaceOptions {
 
 export async function doctor(given: string | undefined, options: DoctorOptions): Promise<void> {
   const path = given ?? findWranglerConfig()
-  const findings = [...(path ? await checkConfig(path, options) : []), ...(await checkPlace(options))]
+  if (!path && (options.env || options.consumers || options.maxAttempts)) {
+    throw new SettleqError('INVALID_OPTION', '--env, --consumers and --max-attempts need a wrangler config. Name one.')
+  }
+  const config = path ? await readWranglerConfig(path, options.env) : undefined
+  const findings = [...(config ? await checkConfig(config, options) : []), ...(await checkPlace(options, config))]
   if (findings.every(({ level }) => level === 'skipped')) {
     throw new SettleqError('INVALID_OPTION', 'There is nothing to check. Name a wrangler config, --database or --url.')
   }
@@ -29,11 +33,14 @@ export async function doctor(given: string | undefined, options: DoctorOptions):
   await report(options, { ok, findings }, () => describe(findings))
 }
 
-async function checkConfig(path: string, options: DoctorOptions): Promise<Finding[]> {
-  const config = await readWranglerConfig(path, options.env)
+async function checkConfig(config: WranglerConfig, options: DoctorOptions): Promise<Finding[]> {
   // `main` may be the output of a build that has not run.
-  const source = config.main && (await readFile(resolve(dirname(path), config.main), 'utf8').catch(() => ''))
+  const source = config.main && (await readFile(resolve(dirname(config.path), config.main), 'utf8').catch(() => ''))
   const findings = [...checkWorker(config, await maxAttemptsOf(options), source ?? '')]
+  if (!options.consumers && !options.maxAttempts) {
+    const message = 'The retry policy was not read, but taken to be the default.'
+    findings.push(problem('skipped', 'policy', message, 'If yours differs, add --consumers or --max-attempts.'))
+  }
   if (options.env === undefined && config.environments.length > 0) {
     const message = `These environments were not checked: ${config.environments.join(', ')}.`
     findings.push(problem('skipped', 'environments', message, 'Name one with --env.'))

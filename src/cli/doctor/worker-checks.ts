@@ -9,6 +9,7 @@ const SPARE_RETRIES = 3
 // How a Worker's entry hands a binding to settleq.
 const BINDING_IN_USE = /(?<=\b(?:producer: ?|(?:postgres|d1)Database\()env\.)\w+/g
 const DECLARED_RETRIES = /(?<=\bmaxRetries: ?)\d+/g
+const TEST_ROUTES_IN_CODE = /\broutes: ?['"]test['"]/
 
 export function* checkWorker(config: WranglerConfig, maxAttempts: number, source: string): Generator<Finding> {
   const { consumers } = config.queues
@@ -26,9 +27,9 @@ export function* checkWorker(config: WranglerConfig, maxAttempts: number, source
     yield checkProducer(config, consumer.queue, 'warning', 'its dead letters cannot be replayed')
     yield* checkDlq(config, consumer)
   }
-  yield* checkDeclaredRetries(config, source)
+  yield* checkDeclaredRetries(config, maxAttempts, source)
   yield* checkBindings(config, source)
-  yield* checkVariables(config)
+  yield* checkVariables(config, source)
 }
 
 function checkRetries({ queue, max_retries = DEFAULT_MAX_RETRIES }: QueueConsumer, maxAttempts: number): Finding {
@@ -43,7 +44,15 @@ function checkRetries({ queue, max_retries = DEFAULT_MAX_RETRIES }: QueueConsume
 }
 
 /** A Worker cannot read its own `max_retries`, so it takes the code's word for it. */
-function* checkDeclaredRetries({ main, queues }: WranglerConfig, source: string): Generator<Finding> {
+function* checkDeclaredRetries(
+  { main, queues }: WranglerConfig,
+  maxAttempts: number,
+  source: string,
+): Generator<Finding> {
+  if (maxAttempts > DEFAULT_MAX_RETRIES + 1 && /\bdlq:/.test(source) && !source.includes('maxRetries')) {
+    const message = `${main} declares no maxRetries, so the Worker will refuse a policy of ${maxAttempts} attempts.`
+    yield problem('error', 'max-retries', message, 'Give each of its queues maxRetries, the same as max_retries.')
+  }
   for (const declared of new Set(source.match(DECLARED_RETRIES))) {
     if (queues.consumers.some(({ max_retries = DEFAULT_MAX_RETRIES }) => max_retries === Number(declared))) continue
     const message = `${main} declares maxRetries: ${declared}, but no consumer has that max_retries.`
@@ -98,11 +107,13 @@ function* checkBindings(config: WranglerConfig, source: string): Generator<Findi
   }
 }
 
-function* checkVariables({ vars }: WranglerConfig): Generator<Finding> {
+function* checkVariables({ main, vars }: WranglerConfig, source: string): Generator<Finding> {
   if (vars.TEST_ROUTES === 'on') {
     const fix = 'Remove TEST_ROUTES from [vars]. ADMIN_ROUTES = "on" opens the dashboard and the API alone.'
     yield problem('error', 'test-routes', 'Test routes are on, so the token can put anything on the queue.', fix)
-  } else yield passed('test-routes', 'Test routes are off.')
+  } else if (TEST_ROUTES_IN_CODE.test(source)) {
+    yield problem('error', 'test-routes', `${main} turns test routes on.`, "Set http.routes to 'admin'.")
+  } else yield passed('test-routes', 'TEST_ROUTES is not on in [vars].')
   if (vars.ADMIN_TOKEN !== undefined) {
     const fix = 'Remove it from [vars], and run: npx wrangler secret put ADMIN_TOKEN'
     yield problem('error', 'token', 'ADMIN_TOKEN is in the config, where anyone with the file can read it.', fix)

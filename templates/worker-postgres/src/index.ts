@@ -11,7 +11,13 @@ interface Env {
 export default createWorker((env: Env) => ({
   consumers: [welcome],
   queues: [
-    { name: 'my-app-events', producer: env.EVENTS, dlq: { name: 'my-app-events-dlq', producer: env.EVENTS_DLQ } },
+    {
+      name: 'my-app-events',
+      producer: env.EVENTS,
+      dlq: { name: 'my-app-events-dlq', producer: env.EVENTS_DLQ },
+      // The max_retries of wrangler.toml, which a Worker cannot read.
+      maxRetries: 10,
+    },
   ],
   database: postgresDatabase(env.HYPERDRIVE),
 }))
