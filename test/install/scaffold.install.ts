@@ -33,7 +33,7 @@ async function tryIt({ someone, printed }, command, env) {
   await expect.poll(() => server.output).toContain('Welcome, someone@example.com')
 }
 
-test.for([22, 24])('the Node project works on Node %i', async (major) => {
+test.for([20, 22, 24])('the Node project works on Node %i', async (major) => {
   await tryIt(await scaffold(major, '--target node'), 'npm run dev')
 })
 

@@ -13,7 +13,6 @@ type Section = readonly [title: string, ...commands: string[]]
 const LOCAL_URL = 'http://127.0.0.1:8787'
 const LOCAL_DATABASE = 'postgres://postgres:postgres@127.0.0.1:5432/postgres'
 const LONGEST_RETENTION_SECONDS = 1_209_600
-const FREE_PLAN_RETENTION_SECONDS = 86_400
 
 /** Commands that can be pasted as they are. */
 export function nextSteps(project: Project): string {
@@ -24,9 +23,11 @@ export function nextSteps(project: Project): string {
 function locally({ folder, kind, token }: Project): Section[] {
   const enter = resolve(folder) === process.cwd() ? [] : [`cd ${shellWord(folder)}`]
   const postgres = kind === 'worker-postgres'
+  const node = kind === 'node' ? '' : ' on Node 22.19 or later'
   return [
+    ['If your settleq is a tarball or a git URL, give that to `npm install` below.'],
     [
-      `Run it${postgres ? ', with the database that localConnectionString in wrangler.toml names' : ''}:`,
+      `Run it${node}${postgres ? ', with the database that localConnectionString in wrangler.toml names' : ''}:`,
       ...enter,
       'npm install',
       'npm test',
@@ -49,6 +50,7 @@ function inProduction(): Section[] {
       'In production, with DATABASE_URL set to your PostgreSQL database:',
       'export ADMIN_ROUTES=on ADMIN_TOKEN="$(openssl rand -hex 32)"',
       'npx settleq migrate',
+      'npm run build',
       'NODE_ENV=production npm start',
     ],
   ]
@@ -68,7 +70,7 @@ function onCloudflare({ kind, name }: Project): Section[] {
         ]
   return [
     [
-      `To deploy, create the queues. On the Free plan the longest retention is ${FREE_PLAN_RETENTION_SECONDS}:`,
+      'To deploy, create the queues. On the Free plan, where retention is fixed, leave that flag out:',
       `npx wrangler queues create ${name}-events`,
       `npx wrangler queues create ${name}-events-dlq --message-retention-period-secs ${LONGEST_RETENTION_SECONDS}`,
     ],
