@@ -2,7 +2,7 @@ import { Changes } from '../engine/changes.ts'
 import { Fetcher } from '../engine/fetcher.ts'
 import { Fifo } from '../engine/fifo.ts'
 import { Held, type Lease } from '../engine/held.ts'
-import { Leases } from '../engine/leases.ts'
+import { Leases, leaseLost } from '../engine/leases.ts'
 import { Pool } from '../engine/pool.ts'
 import { Prefetch } from '../engine/prefetch.ts'
 import {
@@ -239,8 +239,4 @@ export class Lender implements Puller {
 
 export function notBorrowed(action: string): SettleqError {
   return new SettleqError('NOT_BORROWED', `${action} takes a message that this consumer fetched and has not settled.`)
-}
-
-function leaseLost(): SettleqError {
-  return new SettleqError('LEASE_LOST', 'The lease ran out, so another consumer may have this message.')
 }
