@@ -121,10 +121,16 @@ export async function timeSummaries(database: PostgresDatabase): Promise<Figures
   return timeRoutes(database, paths, 3)
 }
 
-/** The worst case: no index serves `q`, and this text is only in the oldest letter. */
+/** The worst case: no index serves `q`, and this text is only in one of the oldest letters. */
 export async function timeSearch(database: PostgresDatabase): Promise<Figures> {
   const { event } = await landmarks(database)
-  return timeRoutes(database, { 'rare text': `/dead-letters?q=${event}` }, 1)
+  const call = client(database)
+  const path = `/dead-letters?q=${event}`
+  const onePage = await timeRoutes(database, { 'rare text, one page': path }, 13)
+  const start = performance.now()
+  let page = await call<DeadLetterList>(path)
+  while (page.next_cursor) page = await call<DeadLetterList>(`${path}&cursor=${page.next_cursor}`)
+  return { ...onePage, 'rare text, every page': performance.now() - start }
 }
 
 /** Replays one topic, which is a tenth of the table, and weighs the live heap on the way. */

@@ -1,5 +1,5 @@
-import { systemClock } from '../core/clock.ts'
-import { type QueueDepth, SettleqError } from '../ports/index.ts'
+import { systemClock, within } from '../core/clock.ts'
+import type { QueueDepth } from '../ports/index.ts'
 import type { QueueStats, Stats } from './api.ts'
 import type { AppOptions, AppQueue } from './options.ts'
 
@@ -47,10 +47,7 @@ function orNull<Value>(
   queue: string,
   reading: Promise<Value>,
 ): Promise<Value | null> {
-  return new Promise<Value>((resolve, reject) => {
-    const expire = (): void => reject(new SettleqError('TIMEOUT', `There was no answer within ${PATIENCE_MS} ms.`))
-    reading.then(resolve, reject).finally(systemClock.after(PATIENCE_MS, expire))
-  }).catch((error: unknown) => {
+  return within(systemClock, PATIENCE_MS, reading).catch((error: unknown) => {
     application.observer({ type: 'fault', operation, queue, error })
     return null
   })

@@ -10,7 +10,10 @@ export function useDashboard() {
     ;[suite.browser, suite.target] = await Promise.all([launchChromium(), startOnNode()])
   })
   beforeEach(async () => {
-    await withSql(suite.target, (sql) => sql`truncate settleq.dead_letters restart identity`)
+    await withSql(
+      suite.target,
+      (sql) => sql`truncate settleq.dead_letters, settleq.dead_letter_claims restart identity`,
+    )
   })
   afterAll(() => Promise.all([suite.browser.close(), suite.target.stop()]))
   return suite
