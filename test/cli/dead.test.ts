@@ -168,7 +168,8 @@ describe('nothing is changed unasked', () => {
       [['discard', '--since', '1h', '--group', '', '--yes'], 'It is empty'],
       [['discard', '--all', '--yes', '--token', '--dry-run'], 'Is the value missing?'],
       [['discard', '--search', 'card', '--search', 'order', '--yes'], 'takes one value'],
-      [['purge', '--status', 'dead', '--older-than', '30', '--yes'], 'until'],
+      [['purge', '--status', 'dead', '--older-than', '30', '--yes'], '--older-than must be an age'],
+      [['purge', '--status', 'dead', '--older-than', '6M', '--yes'], '30d or 6mo'],
     ]) {
       expect(await cli(['dead', ...args], { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
     }
