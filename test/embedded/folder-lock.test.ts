@@ -75,3 +75,14 @@ test('a path too long for a socket is locked all the same', async () => {
   await child.kill()
   await (await lockFolder(folder))()
 })
+
+test("a file browser's litter is no obstacle, and anyone else's file is named and kept", async () => {
+  const folder = temporaryFolder()
+  const lock = join(folder, 'lock')
+  mkdirSync(lock)
+  for (const name of ['.DS_Store', 'Thumbs.db']) writeFileSync(join(lock, name), '')
+  await (await lockFolder(folder))()
+  writeFileSync(join(lock, 'notes.txt'), 'mine')
+  await expect(lockFolder(folder)).rejects.toThrow('notes.txt is in the way')
+  expect(readdirSync(lock)).toEqual(['notes.txt'])
+})

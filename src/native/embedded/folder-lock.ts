@@ -16,6 +16,8 @@ const NOBODY_LISTENS = ['ECONNREFUSED', 'ENOENT', 'ENOTSOCK']
 const OCCUPIED = process.platform === 'win32' ? ['EPERM'] : ['ENOTEMPTY', 'EEXIST']
 // Each further round means that a rival took the lock and lost it again in between.
 const MOST_ROUNDS = 20
+// What a holder leaves behind, or a file browser. Nothing else is ours to delete.
+const REMOVABLE = /^(?:[\da-f]{12}(?:\.txt)?|\.DS_Store|Thumbs\.db|desktop\.ini)$/
 
 export type Unlock = () => Promise<void>
 
@@ -37,7 +39,7 @@ export async function lockFolder(folder: string): Promise<Unlock> {
   }
   return async () => {
     server.close()
-    await removeHolder(lock, id)
+    for (const entry of [id, `${id}.txt`]) await rm(join(lock, entry), { force: true })
   }
 }
 
@@ -49,18 +51,22 @@ async function take(draft: string, lock: string): Promise<void> {
       if (!hasCode(error, OCCUPIED) || round === MOST_ROUNDS) throw error
     }
     const entries = (await readdir(lock).catch(ignoring('ENOENT'))) ?? []
-    for (const id of new Set(entries.map((entry) => parse(entry).name))) {
+    const foreign = entries.find((entry) => !REMOVABLE.test(entry))
+    if (foreign) {
+      throw new SettleqError(
+        'DATABASE_UNAVAILABLE',
+        `${join(lock, foreign)} is in the way. Give settleq a folder of its own.`,
+      )
+    }
+    for (const entry of entries) {
+      const id = parse(entry).name
       const holder = await readFile(join(lock, `${id}.txt`), 'utf8').catch(ignoring('ENOENT'))
       if (await atAddress(lock, id, isListening)) throw folderLocked(dirname(lock), holder)
-      await removeHolder(lock, id)
+      await rm(join(lock, entry), { force: true })
     }
     // Windows cannot rename onto a folder, even an empty one.
     await rmdir(lock).catch(ignoring('ENOENT', 'ENOTEMPTY', 'EEXIST'))
   }
-}
-
-async function removeHolder(lock: string, id: string): Promise<void> {
-  for (const entry of [id, `${id}.txt`]) await rm(join(lock, entry), { force: true })
 }
 
 async function isListening(path: string): Promise<boolean> {
