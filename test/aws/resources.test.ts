@@ -184,3 +184,15 @@ test('when one resource fails, those already built are closed, the last first', 
 test('a type cannot replace another', () => {
   expect(() => registerResourceType('sqs', { fields: {}, build() {} })).toThrow(/already a resource type "sqs"/)
 })
+
+test('a resource that fails to close leaves no other open, and hides no mistake in the file', async () => {
+  registerResourceType('stuck', {
+    fields: {},
+    build: (_fields, { onClose }) => onClose(() => Promise.reject(new Error('stuck'))),
+  })
+  const source = 'resources:\n  early: { type: echo }\n  late: { type: stuck }\n'
+  closed.length = 0
+  await expect((await load(source)).close()).rejects.toThrow('stuck')
+  await expect(load(`${source}  broken: { type: echo }`)).rejects.toThrow('line 4')
+  expect(closed).toEqual(['early', 'early'])
+})

@@ -63,7 +63,13 @@ export async function loadResources(
   }
 
   async function close(): Promise<void> {
-    for (let last = closers.pop(); last; last = closers.pop()) await last()
+    const last = closers.pop()
+    if (!last) return
+    try {
+      await last()
+    } finally {
+      await close()
+    }
   }
 
   function get(name: string, ability?: { methods: string[]; to: string }): unknown {
@@ -86,7 +92,8 @@ export async function loadResources(
   try {
     for (const declaration of declarations.values()) await build(declaration, [])
   } catch (error) {
-    await close()
+    // The mistake in the file is the news.
+    await close().catch(() => {})
     throw error
   }
   return {
