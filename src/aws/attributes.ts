@@ -23,6 +23,8 @@ const NoteSchema = v.object({
   until: v.optional(v.pipe(v.number(), v.finite())),
   /** The message's own attributes that found no place beside the note. */
   attributes: v.optional(v.pipe(v.record(v.string(), v.unknown()), v.transform(bounded))),
+  /** The body only looks like the wrapper of SNS, and is to be left as it is. */
+  literal: v.optional(v.boolean()),
   letter: v.optional(v.unknown()),
 })
 

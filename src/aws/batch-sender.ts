@@ -5,6 +5,7 @@ import { type ConsumerError, type OutgoingMessage, type SendResult, SettleqError
 import { packAttributes } from './attributes.ts'
 import { type BatchResponse, entryErrors } from './sdk.ts'
 import { isHopeless, toConsumerError } from './send-errors.ts'
+import { noteFor } from './sqs-message.ts'
 import { bodyText, ENTRIES_IN_A_BATCH, refused, sizeOf, type WireMessage } from './wire.ts'
 
 const CALLS_AT_ONCE = 16
@@ -93,10 +94,11 @@ export class BatchSender {
       const limit = longestDelaySeconds > 0 ? ` by more than ${longestDelaySeconds} seconds` : ''
       throw refused(`${label} cannot delay a message${limit}.`)
     }
+    const text = bodyText(body)
     // The fixed ones come first to keep their places, and last to keep their values.
     const wire = {
-      body: bodyText(body),
-      attributes: packAttributes({ ...fixed, ...attributes, ...fixed }),
+      body: text,
+      attributes: packAttributes({ ...fixed, ...attributes, ...fixed }, noteFor(text)),
       delaySeconds,
     }
     // A filter policy cannot see into the note, and would drop the message in silence.

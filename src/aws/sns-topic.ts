@@ -1,4 +1,4 @@
-import { durationOption, invalidOption, isName, isRecord } from '../core/options.ts'
+import { durationOption, fieldsOption, invalidOption, isName, isRecord } from '../core/options.ts'
 import {
   type Duration,
   type Envelope,
@@ -17,6 +17,14 @@ import { fifoId, LARGEST_MESSAGE_BYTES, type MessageAttributes, type WireMessage
 const DEFAULT_MESSAGE_BYTES = 262_144
 const TOPIC_ARN = /^arn:[\w-]+:sns:[\w-]+:\d+:([\w-]+(?:\.fifo)?)$/
 const SUBJECT = /^[^\p{Cc}\p{Zl}\p{Zp}\p{Cs}]{1,99}$/u
+const FIELDS = [
+  'subject',
+  'messageAttributes',
+  'messageGroupId',
+  'deduplicationId',
+  'retryDelay',
+  'requestTimeout',
+] as const
 
 export interface SnsTopicOptions extends RequestOptions {
   subject?: string
@@ -41,7 +49,7 @@ export class SnsTopic implements Sink {
     const name = TOPIC_ARN.exec(arn)?.[1]
     if (!name)
       throw invalidOption('arn', 'the ARN of an SNS topic, such as arn:aws:sns:eu-west-2:123456789012:done', arn)
-    const { subject, messageAttributes, retryDelay } = options
+    const { subject, messageAttributes, retryDelay } = fieldsOption('The options of an SNS topic', options, FIELDS)
     const connection = new Connection(client, options)
     this.name = name
     this.#options = { ...options }

@@ -144,9 +144,10 @@ export class SqsDeliveries {
     const { Body = '', MessageAttributes, Attributes: system } = receipt.raw
     const seconds = Math.ceil(delayMs / 1000)
     const until = seconds > LONGEST_DELAY_SECONDS ? Math.ceil(this.context.clock.now() + delayMs) : undefined
+    const { attributes, note } = unpackAttributes(MessageAttributes)
     const copy = {
       body: Body,
-      attributes: packAttributes(unpackAttributes(MessageAttributes).attributes, { id, attempts: attempt - 1, until }),
+      attributes: packAttributes(attributes, { id, attempts: attempt - 1, until, literal: note.literal }),
       groupId: system?.MessageGroupId,
       delaySeconds: Math.min(seconds, LONGEST_DELAY_SECONDS),
     }

@@ -1,10 +1,11 @@
 import * as v from 'valibot'
+import { restoreBody } from '../core/body.ts'
 import { toJson } from '../core/codecs.ts'
 import { buildDeadLetter, hashBody } from '../core/dead-letter.ts'
 import { cleanText, isStorable } from '../core/text.ts'
 import { DEAD_LETTER_REASONS, type Message, type NewDeadLetter } from '../ports/index.ts'
 import { packAttributes } from './attributes.ts'
-import type { Receipt } from './sqs-message.ts'
+import { noteFor, type Receipt } from './sqs-message.ts'
 import { isSqsText, type WireMessage } from './wire.ts'
 
 // For people in the AWS console. The drain reads the note.
@@ -35,12 +36,13 @@ const LetterSchema = v.object({
 
 const QuotedBody = v.pipe(v.string(), v.parseJson(), v.string(), v.check(isStorable))
 
-/** A letter as a message for a DLQ, from the fullest form to the barest. The body and its attributes are in each. */
+/** A letter as a message for a DLQ, from the fullest form to the barest. The last fits wherever the message did. */
 export function* formsOf(letter: NewDeadLetter): Generator<WireMessage> {
   const { body: text, attributes: own, error, error_detail, body_hash: _hash, ...fields } = letter
   const quoted = !isSqsText(text)
   const body = quoted ? toJson(text) : text
   const attributes = withoutLabels(own ?? {})
+  const note = noteFor(body)
   const reason = { ...attributes, [REASON]: letter.reason }
   const brief = error_detail && {
     name: error_detail.name,
@@ -48,10 +50,14 @@ export function* formsOf(letter: NewDeadLetter): Generator<WireMessage> {
   }
   yield {
     body,
-    attributes: packAttributes({ ...reason, [ERROR]: error }, { letter: { ...fields, quoted, error_detail } }),
+    attributes: packAttributes({ ...reason, [ERROR]: error }, { ...note, letter: { ...fields, quoted, error_detail } }),
   }
-  yield { body, attributes: packAttributes(reason, { letter: { ...fields, quoted, error_detail: brief } }) }
-  if (!quoted) yield { body, attributes: packAttributes(attributes) }
+  yield { body, attributes: packAttributes(reason, { ...note, letter: { ...fields, quoted, error_detail: brief } }) }
+  yield { body, attributes: packAttributes(attributes, note) }
+  // Attributes can grow on their way back out, and a letter that never fits would hold its slot for ever.
+  // So can base64: text with NUL, which only the JSON of an SNS wrapper can bring, goes back into JSON.
+  const original = letter.content_type === 'text' && restoreBody(letter)
+  yield { body: typeof original === 'string' && !isSqsText(original) ? toJson(original) : body, attributes: {} }
 }
 
 /** The letter that a message of `formsOf` carries, if it is one. */

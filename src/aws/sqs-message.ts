@@ -34,15 +34,18 @@ export interface Receipt {
 /** `unused` is how many of its deliveries are known not to have been attempts. */
 export function readMessage(raw: SqsMessage, fifo: boolean, unused: number): { message: Message; note: Note } {
   const { Body = '', MessageId = crypto.randomUUID(), Attributes: system = {} } = raw
-  const published = unwrapNotification(Body)
-  const { attributes, note } = unpackAttributes({ ...published?.attributes, ...raw.MessageAttributes })
+  // Never a wrapper's note: that is part of the body, which may come from anyone, as with a webhook.
+  const { attributes, note } = unpackAttributes(raw.MessageAttributes)
+  const published = note.literal ? undefined : unwrapNotification(Body)
+  // Only a standard queue has copies.
+  const original = fifo ? {} : note
   // On a standard queue a group id gives fairness between tenants, not order.
   const key = fifo && !system.MessageGroupId?.startsWith(NO_KEY) ? system.MessageGroupId : undefined
   const message: Message = {
-    id: note.id ?? MessageId,
+    id: original.id ?? MessageId,
     body: published?.body ?? Body,
-    attempt: (note.attempts ?? 0) + Math.max(1, (Number(system.ApproximateReceiveCount) || 1) - unused),
-    attributes,
+    attempt: (original.attempts ?? 0) + Math.max(1, (Number(system.ApproximateReceiveCount) || 1) - unused),
+    attributes: { ...published?.attributes, ...attributes },
     ...(key !== undefined && { key }),
   }
   return { message, note }
@@ -60,6 +63,11 @@ export function withSqsMeta(event: Envelope, { MessageId, Attributes: system }: 
   return { ...event, meta: { ...meta, sqs } }
 }
 
+/** The note that a body needs if it is to arrive as it was sent. */
+export function noteFor(body: string): Note | undefined {
+  return unwrapNotification(body) && { literal: true }
+}
+
 /** What raw delivery would have given, if the body is the wrapper that SNS uses without it. */
 function unwrapNotification(body: string): { body: string; attributes: Attributes } | undefined {
   if (!body.includes('"TopicArn"')) return undefined
@@ -69,5 +77,5 @@ function unwrapNotification(body: string): { body: string; attributes: Attribute
     name,
     { DataType: Type, [Type.startsWith('Binary') ? 'BinaryValue' : 'StringValue']: Value },
   ])
-  return { body: output.Message, attributes: Object.fromEntries(attributes) }
+  return { body: output.Message, attributes: unpackAttributes(Object.fromEntries(attributes)).attributes }
 }

@@ -1,11 +1,12 @@
 import { EventEmitter } from 'node:events'
 import { brokerLetter } from '../core/broker-letter.ts'
 import { envelope } from '../core/codecs.ts'
-import { durationOption, invalidOption } from '../core/options.ts'
+import { durationOption, fieldsOption, invalidOption } from '../core/options.ts'
 import { digest } from '../core/text.ts'
 import {
   type AdapterCapabilities,
   type AdapterContext,
+  type BatchAdapter,
   type Codec,
   type ConsumerError,
   type Duration,
@@ -51,7 +52,7 @@ export class SqsQueue extends EventEmitter<{ error: [SettleqError] }> implements
 
   constructor(nameOrUrl: string, client: AwsClient, options: SqsQueueOptions = {}) {
     super()
-    const { waitTime = '20s' } = options
+    const { waitTime = '20s' } = fieldsOption('The options of an SQS queue', options, ['waitTime', 'requestTimeout'])
     this.#waitSeconds = Math.ceil(durationOption('waitTime', waitTime, 1_000) / 1000)
     if (this.#waitSeconds > 20) throw invalidOption('waitTime', "at most '20s'", waitTime)
     const api = new SqsApi(nameOrUrl, new Connection(client, options), (error) => this.#report(error))
@@ -133,6 +134,23 @@ export class SqsQueue extends EventEmitter<{ error: [SettleqError] }> implements
     return this.#sender.flush()
   }
 
+  /** As a DLQ, once both have started: throws unless it suits `source`. With `records`, every letter must fit. */
+  checkSource(source: BatchAdapter, records: boolean): void {
+    if (!(#api in source) || source.#api.fifo !== this.#api.fifo) {
+      const kind = this.#api.fifo ? 'FIFO' : 'standard'
+      throw new SettleqError(
+        'INVALID_OPTION',
+        `The dlq "${this.name}" is a ${kind} SQS queue, and "${source.name}" is not. Give it a dlq of the same kind.`,
+      )
+    }
+    if (!records || this.#messageBytes >= source.#messageBytes) return
+    throw new SettleqError(
+      'UNSAFE_STORAGE',
+      `The dlq "${this.name}" takes ${this.#messageBytes} bytes, but a dead letter of "${source.name}" can have ` +
+        `${source.#messageBytes}. Raise the dlq's MaximumMessageSize, or name a database.`,
+    )
+  }
+
   /** As a DLQ: takes each letter's body, with its reason in message attributes. */
   async record(letters: readonly NewDeadLetter[]): Promise<void> {
     const errors = await Promise.all(letters.map((letter) => this.#recordOne(letter)))
@@ -152,9 +170,12 @@ export class SqsQueue extends EventEmitter<{ error: [SettleqError] }> implements
   async #recordOne(letter: NewDeadLetter): Promise<ConsumerError | undefined> {
     // After a partial failure the same letters come again.
     if (this.#recorded.has(letter)) return undefined
-    const ids = this.#idsOf(letter.key ?? undefined, digest(JSON.stringify([letter.queue, letter.message_id])))
+    const ids = this.#idsOf(
+      letter.key ?? undefined,
+      digest(JSON.stringify([letter.queue, letter.message_id, letter.body_hash])),
+    )
     let error: ConsumerError | undefined
-    // Without a start only SQS knows the queue's size limit, so it is the judge of each form.
+    // SQS is the judge of each form: it has more rules than size.
     for (const form of formsOf(letter)) {
       error = await this.#sender.sendWire({ ...form, ...ids })
       if (error?.kind !== 'permanent') break

@@ -97,3 +97,11 @@ export function textAttributes(count) {
   const attribute = (index) => [`a${index}`, { DataType: 'String', StringValue: `value ${index}` }]
   return Object.fromEntries(Array.from({ length: count }, (_, index) => attribute(index)))
 }
+
+export const noteOf = (text) => ({ settleq: { DataType: 'String', StringValue: text } })
+
+/** The body that SNS gives a queue without raw delivery. */
+export function notification(Message, note) {
+  const MessageAttributes = note && { settleq: { Type: 'String', Value: JSON.stringify({ v: 1, ...note }) } }
+  return JSON.stringify({ Type: 'Notification', MessageId: 'm', TopicArn: 'arn:', Message, MessageAttributes })
+}
