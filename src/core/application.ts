@@ -12,7 +12,7 @@ import {
   SettleqError,
   type Sink,
 } from '../ports/index.ts'
-import { envelope } from './codecs.ts'
+import { codecOption, envelope } from './codecs.ts'
 import { createObservers, type Observers } from './observer.ts'
 import { countOption, invalidOption, nameOption } from './options.ts'
 import { Pipeline } from './pipeline.ts'
@@ -117,9 +117,7 @@ export function refuseMemoryStore(database: Database | undefined, durableQueue: 
 function codecOf({ name, options, needsCodec }: QueueSpec): Codec {
   if (!options.codec && needsCodec)
     throw new SettleqError('INVALID_OPTION', `Queue "${name}" needs a codec: ${needsCodec}`)
-  const { codec = envelope() } = options
-  if (typeof codec.decode !== 'function') throw invalidOption('codec', 'a codec such as envelope() or json()', codec)
-  return codec
+  return codecOption(options.codec ?? envelope())
 }
 
 function requireSink(destination: Sink | QueueBinding): Sink {

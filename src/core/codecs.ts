@@ -1,5 +1,5 @@
 import { type Codec, type Envelope, type Message, SettleqError } from '../ports/index.ts'
-import { isName, isRecord } from './options.ts'
+import { invalidOption, isName, isRecord } from './options.ts'
 
 type Stringify = (value: unknown) => string | undefined
 type Field<Payload> = string | ((payload: Payload) => string | number | undefined)
@@ -61,6 +61,11 @@ export function onestep<Payload = unknown>(options: PayloadCodecOptions<Payload>
     (event, stringify) =>
       toJson({ body: event.payload ?? null, meta: event.meta ?? {}, attempts: event.attempts ?? 0 }, stringify),
   )
+}
+
+export function codecOption(codec: Codec): Codec {
+  if (typeof codec?.decode !== 'function') throw invalidOption('codec', 'a codec such as envelope() or json()', codec)
+  return codec
 }
 
 /** What keeps a value from being an envelope, if anything. */

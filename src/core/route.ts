@@ -34,7 +34,7 @@ export interface Route {
   readonly run: Run
 }
 
-export interface RouteSetting extends Omit<HandlerSite, 'consumer' | 'emits'> {
+export interface RouteSetting extends Omit<HandlerSite, 'consumer' | 'emits' | 'timeoutMs'> {
   readonly clock: Clock
   readonly policy: RetryPolicy
   /** Lets the runtime accept its own kinds of destination for `emit.to`. */
@@ -48,17 +48,19 @@ export function createRoute(consumer: AnyConsumer, setting: RouteSetting): Route
   const name = nameOption('The name of a consumer', consumer?.name)
   const { schema, emit, timeout = DEFAULT_TIMEOUT_MS } = consumer
   const { queue, database, observer, sinkFor } = setting
+  const timeoutMs = durationOption(`The timeout of consumer "${name}"`, timeout, 1)
   const handle = consumer.handle as Handler
   if (typeof handle !== 'function') throw invalidOption(`The handle of consumer "${name}"`, 'a function', handle)
 
   let run: Run =
-    handle.attach?.({ queue, database, observer, sinkFor, consumer: name, emits: !!emit }) ?? handle.bind(consumer)
+    handle.attach?.({ queue, database, observer, sinkFor, timeoutMs, consumer: name, emits: !!emit }) ??
+    handle.bind(consumer)
   if (schema) run = validating(name, schema, run)
   if (emit) run = emitting(name, emit as EmitOptions, setting, run)
   return {
     consumer,
     policy: retryPolicy(consumer.retry, setting.policy),
-    timeouts: new Timeouts(setting.clock, durationOption(`The timeout of consumer "${name}"`, timeout, 1)),
+    timeouts: new Timeouts(setting.clock, timeoutMs),
     run,
   }
 }

@@ -1,4 +1,5 @@
 import { systemClock } from '../core/clock.ts'
+import { codecOption } from '../core/codecs.ts'
 import { decodeEvent } from '../core/decode.ts'
 import type { Delivery } from '../core/delivery.ts'
 import { createObservers, type Observers } from '../core/observer.ts'
@@ -43,9 +44,7 @@ export class Consumer implements AsyncIterable<LentMessage> {
 
   constructor(source: Adapter, options: ConsumerOptions = {}) {
     const { codec } = fieldsOption('The second argument of Consumer', options, FIELDS)
-    if (codec !== undefined && typeof codec?.decode !== 'function') {
-      throw invalidOption('codec', 'a codec such as envelope() or json()', codec)
-    }
+    if (codec !== undefined) codecOption(codec)
     const adapter = adopt(source)
     const decoding = codec && { codec, queue: adapter.name, annotate: adapter.annotate?.bind(adapter) }
     this.#observers = createObservers(options)

@@ -14,6 +14,8 @@ import type { ShutdownOptions } from './shutdown.ts'
 
 /** A broker's own dead-letter queue. With `record`, it can stand in for a database. */
 export interface DeadLetterQueue extends BatchAdapter, Partial<DeadLetterRecorder> {
+  /** Throws if it cannot serve `source`. Both have started. With `records`, dead letters will be sent to it. */
+  checkSource?(source: BatchAdapter, records: boolean): void
   /** The letter for one of its messages, which came from `queue`. It never throws. */
   letterOf?(message: Message, queue: string, codec: Codec): NewDeadLetter
 }

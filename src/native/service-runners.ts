@@ -34,6 +34,7 @@ export async function openQueue(
   const runner = new Runner({ ...context, ...flow, adapter, processor: pipeline, concurrency, recorder })
   // Even one that is only written to, so that a wrong name fails the start and not the first dead letter.
   if (dlq) await session.startAdapter(dlq, context)
+  dlq?.checkSource?.(adapter, !database)
   if (!dlq || !database) return [runner]
 
   const processor = dlqDrain(dlq, name, codec)

@@ -25,6 +25,8 @@ export interface HandlerSite {
   readonly consumer: string
   readonly database: Database | undefined
   readonly observer: Observer
+  /** The consumer's `timeout`. */
+  readonly timeoutMs: number
   /** Whether the handler's return value is published. */
   readonly emits: boolean
   /** What `ctx.send` uses for a queue's name, or for none. */
