@@ -1,9 +1,9 @@
 import { ConsumerError, envelope } from 'settleq'
-import { openDatabase } from 'settleq/native'
+import { MemoryQueue, openDatabase } from 'settleq/native'
 import { describe, expect, test } from 'vitest'
 import { buildDeadLetter } from '../../src/core/dead-letter.ts'
 import { createDatabase } from '../support/database.ts'
-import { FIFO, failEntries, newQueue, receive, serve, take, textAttributes } from './support.ts'
+import { FIFO, failEntries, newQueue, noteOf, notification, receive, serve, take, textAttributes } from './support.ts'
 
 const BODY = '{ "event_id": "e", "topic": "t", "payload": 12345678901234567890 }'
 const refuse = () => {
@@ -144,4 +144,50 @@ describe('as a DLQ', () => {
     await queue.record(letters)
     expect(await size()).toBe(3)
   })
+})
+
+describe('a DLQ that could not take every dead letter', () => {
+  const small = { MaximumMessageSize: '1024' }
+  const start = async (source, dlq, database) => serve(source, refuse, { entry: { dlq: dlq.queue }, database })
+
+  test('is refused at the start if it is smaller than its source, unless a database takes the letters', async () => {
+    const [source, dlq] = [await newQueue({ MaximumMessageSize: '2048' }), await newQueue(small)]
+    await expect(start(source.queue, dlq)).rejects.toMatchObject({
+      code: 'E0004',
+      message: expect.stringMatching(`"${dlq.name}".*1024.*2048`),
+    })
+    expect(source.proxy.calls('ReceiveMessage')).toEqual([])
+    await start(source.queue, dlq, 'memory:')
+  })
+
+  test.each([
+    ['a standard queue', async () => (await newQueue()).queue, FIFO],
+    ['a FIFO queue', async () => (await newQueue(FIFO)).queue, {}],
+    ['a memory queue', async () => new MemoryQueue('jobs'), {}],
+  ])('is refused at the start if it is of another kind than %s', async (_kind, source, attributes) => {
+    const dlq = await newQueue(attributes)
+    for (const database of [undefined, 'memory:']) {
+      await expect(start(await source(), dlq, database)).rejects.toMatchObject({
+        code: 'E0001',
+        message: expect.stringContaining('same kind'),
+      })
+    }
+  })
+
+  test.each([
+    ['an attribute named settleq', 'x'.repeat(1_000), noteOf('mine')],
+    ['an SNS wrapper around NUL', notification(`\0${'x'.repeat(900)}`), undefined],
+  ])('does not stall on a full-size message with %s', async (_case, body, MessageAttributes) => {
+    const [source, dlq] = [await newQueue(small), await newQueue(small)]
+    await source.put(body, { MessageAttributes })
+    await start(source.queue, dlq)
+    await expect.poll(source.size).toBe(0)
+    expect((await take(dlq.queue, 1))[0].body).toContain('x'.repeat(900))
+  })
+})
+
+test('a FIFO DLQ keeps two letters that claim one id', async () => {
+  const { queue, size } = await newQueue(FIFO)
+  await queue.record([letterFor({ body: 'first' }), letterFor({ body: 'second' })])
+  expect(await size()).toBe(2)
 })
