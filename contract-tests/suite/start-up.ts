@@ -43,8 +43,11 @@ export function startUp({ info, lacks, launch, needing }) {
       const project_id = unique('project')
       // Long enough for four attempts, even where a delay is a whole second.
       const until = Date.now() + 4500
-      await app.inject(Array.from({ length: 30 }, () => probe({ project_id, fail: 'transient', until })))
+      const events = Array.from({ length: 30 }, () => probe({ project_id, fail: 'transient', until }))
+      await app.inject(events)
       await app.untilActivity(project_id, 30)
+      const runs = (await Promise.all(events.map(app.runs))).flat()
+      expect(runs.filter(({ started }) => started < until).length).toBeGreaterThanOrEqual(breaker.threshold)
       expect(await app.letters({})).toEqual([])
     })
 
