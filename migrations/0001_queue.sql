@@ -40,6 +40,11 @@ create index messages_by_key on settleq.messages (queue, key, has_turn desc, id)
 create unique index messages_unique on settleq.messages (queue, unique_id) where unique_id is not null;
 
 do $$ begin
+  -- Elsewhere one letter in an error's message could keep a dead letter from ever being stored.
+  if getdatabaseencoding() <> 'UTF8' then
+    raise feature_not_supported using message = format('the database has the encoding %s, and settleq needs UTF8. '
+      'Make one with: create database <name> encoding UTF8 template template0', getdatabaseencoding());
+  end if;
   -- Dead letters are told apart by message id, so a queue that is made anew must not count from 1 again.
   perform setval('settleq.messages_id_seq', (extract(epoch from now()) * 1000000)::bigint);
   begin
@@ -150,6 +155,7 @@ begin
     when coalesce(length(queue), 0) not between 1 and 200 then 'queue must have 1 to 200 characters'
     when coalesce(topic, '') = '' then 'topic must not be empty'
     when delay_ms < 0 then 'delay must not be negative'
+    when delay_ms > date_part('epoch', interval '1000 years') * 1000 then 'delay must not be over 1,000 years'
     when octet_length(event::text) > 16000000 then 'the event is over the limit of 16,000,000 bytes' end);
   if flaw is not null then raise invalid_parameter_value using message = 'settleq.send: ' || flaw; end if;
 
@@ -367,15 +373,20 @@ begin
   return json_build_object('lost', lost, 'firstDue', settleq.due(first_due));
 end $$;
 
--- Returns the rows that are still the caller's.
-create function settleq.extend(_ids bigint[], _leases bigint[], _lease_ms float8) returns setof bigint language plpgsql
-set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
+-- Returns the rows that are still the caller's. One that is `busy` was locked, and is to be asked for again.
+-- It waits only for its first row, while it holds no lock, so it cannot deadlock with a settlement of the same rows.
+create function settleq.extend(_ids bigint[], _leases bigint[], _lease_ms float8) returns table (id bigint, busy boolean)
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set jit = off as $$
 declare
   mine record;
 begin
-  -- In the order in which settle locks them.
-  for mine in select * from unnest(_ids, _leases) as t (id, lease) order by id loop
-    update settleq.messages set leased_until = settleq.after(_lease_ms) where id = mine.id and lease is not distinct from mine.lease;
-    if found then return next mine.id; end if;
+  for mine in select * from unnest(_ids, _leases) with ordinality as t (id, lease, n) loop
+    id := mine.id;
+    busy := mine.n > 1 and not exists (select from settleq.messages m where m.id = mine.id for update skip locked);
+    if busy then perform from settleq.messages m where m.id = mine.id;
+    else update settleq.messages m set leased_until = settleq.after(_lease_ms)
+      where m.id = mine.id and m.lease is not distinct from mine.lease;
+    end if;
+    if found then return next; end if;
   end loop;
 end $$;

@@ -42,7 +42,7 @@ export function clientsFor(source: PostgresSource, settings: ClientSettings): ()
 
   if (isHyperdrive(source)) {
     const url = checkedUrl(source.connectionString)
-    return () => onlyClient(postgres(url, { ...common, ...timeouts, max: HYPERDRIVE_CONNECTIONS, fetch_types: false }))
+    return () => onlyClient(connect(url, { ...common, ...timeouts, max: HYPERDRIVE_CONNECTIONS, fetch_types: false }))
   }
 
   const theirs = typeof source === 'function' && 'options' in source ? (source as Sql) : undefined
@@ -52,7 +52,7 @@ export function clientsFor(source: PostgresSource, settings: ClientSettings): ()
     const open = (max: number, extra: object): Sql => {
       // Idle connections must not keep a script alive that only sends.
       const options = { ...common, ...extra, max, idle_timeout: IDLE_SECONDS, unref_sockets: true }
-      const sql = theirs ? postgres({ ...theirs.options, min: 0, ...options } as never) : postgres(url, options)
+      const sql = theirs ? postgres({ ...theirs.options, min: 0, ...options } as never) : connect(url, options)
       opened.push(sql)
       return sql
     }
@@ -75,6 +75,15 @@ export function onlyClient(sql: Sql, close: () => Promise<void> = () => end(sql)
 
 export function isHyperdrive(source: unknown): source is { readonly connectionString: string } {
   return isRecord(source) && 'connectionString' in source
+}
+
+function connect(url: string, options: object): Sql {
+  try {
+    return postgres(url, options)
+  } catch (error) {
+    // With no cause, as an error about a URL can hold that URL.
+    throw new SettleqError('INVALID_OPTION', `The database's URL cannot be used: ${(error as Error).message}`)
+  }
 }
 
 function end(sql: Sql): Promise<void> {

@@ -9,6 +9,7 @@ import { type Executor, inTransaction, type Parameter } from './executor.ts'
 import { checkSchema, type Migrations, migrate, OWN_MIGRATIONS } from './migrate.ts'
 import type { QueueHost } from './queue/host.ts'
 import { PostgresQueue } from './queue/queue.ts'
+import { type CallContext, SoleConnection } from './sole-connection.ts'
 
 export interface SchemaOptions {
   /** Before first use: apply what is missing, refuse if anything is, or neither. `'auto'`; from Hyperdrive, `'off'`. */
@@ -41,7 +42,7 @@ export function postgresDatabase(source: PostgresSource, options: PostgresOption
     maxTransactions: countOption('maxTransactions', maxTransactions),
   })
   const { migrations, migrate = isHyperdrive(source) ? 'off' : 'auto' } = options
-  return new PostgresDatabase('postgres', open, { migrate, migrations })
+  return new PostgresDatabase(open, { migrate, migrations })
 }
 
 /**
@@ -50,19 +51,21 @@ export function postgresDatabase(source: PostgresSource, options: PostgresOption
  */
 export function singleClientDatabase(
   open: () => { sql: Sql; close(): Promise<void> },
+  context: CallContext,
   options: SchemaOptions = {},
 ): PostgresDatabase {
   const openClients = (): Clients => {
     const client = open()
     return onlyClient(client.sql, () => client.close())
   }
-  return new PostgresDatabase('embedded', openClients, options)
+  return new PostgresDatabase(openClients, options, new SoleConnection(context))
 }
 
 export class PostgresDatabase implements Database, Executor {
   readonly kind: 'postgres' | 'embedded'
   readonly deadLetters: SystemScope
   readonly #open: () => Clients
+  readonly #sole: SoleConnection | undefined
   readonly #mode: NonNullable<SchemaOptions['migrate']>
   readonly #migrations: readonly Migrations[]
   readonly #general: Executor = this.#whenReady('general')
@@ -70,9 +73,10 @@ export class PostgresDatabase implements Database, Executor {
   #opened: Clients | undefined
   #ready: Promise<Clients> | undefined
 
-  constructor(kind: 'postgres' | 'embedded', open: () => Clients, { migrate = 'auto', migrations }: SchemaOptions) {
+  constructor(open: () => Clients, { migrate = 'auto', migrations }: SchemaOptions, sole?: SoleConnection) {
     if (!['auto', 'check', 'off'].includes(migrate)) throw invalidOption('migrate', "'auto', 'check' or 'off'", migrate)
-    this.kind = kind
+    this.kind = sole ? 'embedded' : 'postgres'
+    this.#sole = sole
     this.deadLetters = new PostgresDeadLetters(this.#general)
     this.#open = open
     this.#mode = migrate
@@ -103,12 +107,12 @@ export class PostgresDatabase implements Database, Executor {
 
   /** What `run` is given can be the `tx` of a send. */
   transaction<Result>(run: (tx: Executor) => Promise<Result>): Promise<Result> {
-    return this.#general.transaction(run)
+    return this.#general.transaction(this.#holding(run))
   }
 
   /** A `postgres` transaction on the connections that are set aside for handlers. */
   async begin<Result>(run: (sql: TransactionSql) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-    return inTransaction((await this.#prepared()).handlers, '', run, signal)
+    return inTransaction((await this.#forCaller()).handlers, '', this.#holding(run), signal)
   }
 
   /** Applies what is missing, whatever the `migrate` option says, and resolves with the names of those files. */
@@ -152,10 +156,22 @@ export class PostgresDatabase implements Database, Executor {
     return clients
   }
 
+  #forCaller(): Promise<Clients> {
+    const error = this.#sole?.selfWait()
+    return error ? Promise.reject(error) : this.#prepared()
+  }
+
+  #holding<Tx, Result>(run: (tx: Tx) => Promise<Result>): (tx: Tx) => Promise<Result> {
+    const sole = this.#sole
+    return sole ? (tx) => sole.hold(() => run(tx)) : run
+  }
+
   #whenReady(client: 'general' | 'engine'): Executor {
+    // No handler waits for the engine, so its queries may queue behind a transaction.
+    const clients = (): Promise<Clients> => (client === 'general' ? this.#forCaller() : this.#prepared())
     return {
-      query: async (text, parameters) => (await this.#prepared())[client].query(text, parameters),
-      transaction: async (run) => (await this.#prepared())[client].transaction(run),
+      query: async (text, parameters) => (await clients())[client].query(text, parameters),
+      transaction: async (run) => (await clients())[client].transaction(run),
     }
   }
 
@@ -166,6 +182,7 @@ export class PostgresDatabase implements Database, Executor {
       engine: this.#whenReady('engine'),
       alone: this.kind === 'embedded',
       ready: () => this.#prepared(),
+      selfWait: () => this.#sole?.selfWait(),
       listen: async (onNotify, onListen) => {
         const { listen } = await this.#prepared()
         const listener = await listen?.('settleq', onNotify, onListen).catch((error: unknown) => {

@@ -12,7 +12,7 @@ import {
   SettleqError,
 } from '../ports/index.ts'
 import type { PostgresDatabase } from './database.ts'
-import { isOutage, sqlState } from './errors.ts'
+import { databaseError, isBadDeployment, isOutage, sqlState } from './errors.ts'
 import { executorOf } from './executor.ts'
 
 export interface TransactionalContext<Deps = unknown> extends Context<Deps> {
@@ -28,14 +28,19 @@ export interface TransactionalOptions {
 type TransactionalHandler<Payload, Deps> = (event: Envelope<Payload>, ctx: TransactionalContext<Deps>) => unknown
 
 const THIS_EVENT = 'queue = $1::text and consumer = $2::text and event_id = $3::text'
-// A second delivery waits here until the first has committed or rolled back.
+// A second delivery waits here until the first has committed or rolled back, so a process that froze or vanished must
+// not keep its transaction for ever. A limit that the database already has is left alone.
 const RECORD = `
   insert into settleq.processed (queue, consumer, event_id, expires_at)
-  values ($1::text, $2::text, $3::text, settleq.after($4::float8)) on conflict do nothing returning 1`
+  values ($1::text, $2::text, $3::text, settleq.after($4::float8)) on conflict do nothing
+  returning case when current_setting('idle_in_transaction_session_timeout') = '0'
+    then set_config('idle_in_transaction_session_timeout', least($5::float8, 2e9)::integer::text, true) end`
 const KEEP_RESULT = `update settleq.processed set result = $4::text where ${THIS_EVENT}`
 const READ_RESULT = `select result, now() from settleq.processed where ${THIS_EVENT}`
 
 const OUTAGE_PAUSE = '5s'
+// A process that lives ends its own transaction first, and so counts the attempt.
+const IDLE_MARGIN_MS = 2_000
 const PRUNED_AT_ONCE = 1_000
 const PRUNE_EVERY_MS = 60_000
 const PRUNE = `
@@ -65,13 +70,14 @@ function attach<Payload, Deps>(
   const database = postgresOf(site)
   const prune = pruner(database)
   const owner = [site.queue, site.consumer].map(indexableId)
+  const idleMs = database.kind === 'embedded' ? 0 : site.timeoutMs + IDLE_MARGIN_MS
 
   return async (event, ctx) => {
     const identity = [...owner, indexableId(event.event_id)]
     let thrownByHandler: unknown
     const once = async (sql: TransactionSql): Promise<unknown> => {
       const executor = executorOf(sql)
-      if ((await executor.query(RECORD, [...identity, keepMs])).length === 0) {
+      if ((await executor.query(RECORD, [...identity, keepMs, idleMs])).length === 0) {
         // The first run may have committed and then failed to emit.
         const [kept] = site.emits ? await executor.query<{ result: string | null }>(READ_RESULT, identity) : []
         return kept?.result ? JSON.parse(kept.result) : undefined
@@ -87,12 +93,18 @@ function attach<Payload, Deps>(
     try {
       return await database.begin((sql) => untilAborted(sql, ctx.signal, once), ctx.signal)
     } catch (error) {
-      // An outage of our store is no fault of the event. A socket error that the handler throws is about something else.
-      if (!isOutage(error) || (error === thrownByHandler && !sqlState(error))) throw error
-      site.observer({ type: 'fault', operation: 'transaction', queue: site.queue, error })
+      if (!isFaultOfStore(error, error === thrownByHandler)) throw error
+      site.observer({ type: 'fault', operation: 'transaction', queue: site.queue, error: databaseError(error) })
       return ctx.snooze(OUTAGE_PAUSE)
     }
   }
+}
+
+/** Such a fault would fail every event alike, so it must not use up their attempts. */
+function isFaultOfStore(error: unknown, thrownByHandler: boolean): boolean {
+  // A socket error that the handler throws is about something else, and its own bad SQL is its own failure.
+  if (thrownByHandler) return isOutage(error) && sqlState(error) !== undefined
+  return isOutage(error) || isBadDeployment(error)
 }
 
 function postgresOf({ database, consumer }: HandlerSite): PostgresDatabase {

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { inspect } from 'node:util'
 import { drizzle } from 'drizzle-orm/postgres-js'
 import postgres from 'postgres'
@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { createDatabase } from '../support/database.ts'
 import { freePort } from '../support/ports.ts'
 import { startProxy } from '../support/tcp-proxy.ts'
-import { bodies, consumerOf, EMPTY, open, startTap } from './support.ts'
+import { bodies, consumerOf, deadLetter, EMPTY, open, startTap } from './support.ts'
 
 const FILES = readdirSync('migrations').filter((name) => name.endsWith('.sql'))
 
@@ -138,6 +138,43 @@ test('no error holds the password', async () => {
     expect(error.code).toMatch(/^E(0001|4001)$/)
     expect(inspect(error, { depth: 5 })).not.toContain('s3cret')
   }
+})
+
+test.each(['LATIN1', 'SQL_ASCII'])('a database in %s is refused, with the way to make another', async (encoding) => {
+  const server = process.env.TEST_DATABASE_URL
+  const name = `test_${crypto.randomUUID().replaceAll('-', '')}`
+  await clientOf(server).unsafe(`create database ${name} encoding '${encoding}' locale 'C' template template0`)
+  await expect(open(new URL(name, server).href).queueNames()).rejects.toMatchObject({
+    code: 'E4005',
+    message: expect.stringContaining(`encoding ${encoding}, and settleq needs UTF8`),
+  })
+})
+
+test('a setting in the URL that the driver refuses is named', async () => {
+  await expect(open(`${await createDatabase()}?target_session_attrs=x`).query('select 1')).rejects.toMatchObject({
+    code: 'E0001',
+    message: expect.stringContaining('target_session_attrs'),
+  })
+})
+
+test('one plain role migrates, and another works with the documented grants', async () => {
+  const url = await createDatabase()
+  const admin = clientOf(url)
+  const database = new URL(url).pathname.slice(1)
+  const [owner, app] = [`owner_${database}`, `app_${database}`]
+  const as = (username) => Object.assign(new URL(url), { username, password: 'local' }).href
+  for (const role of [owner, app]) await admin.unsafe(`create role ${role} login password 'local'`)
+  await admin.unsafe(`grant create on database ${database} to ${owner}`)
+  await open(as(owner)).migrate()
+  const [, grants] = /```sql\n(grant [^`]+)```/.exec(readFileSync('docs/postgres.md', 'utf8'))
+  await clientOf(as(owner)).unsafe(grants.replaceAll('to app', `to ${app}`))
+
+  const { name, database: used, queue, take } = await consumerOf(as(app))
+  await used.query(`select settleq.send($1::text, 'a', null, '{"key":"k"}')`, [name])
+  const messages = await take(1)
+  expect(await queue.extend(messages)).toEqual([])
+  expect(await queue.settle([deadLetter(name, messages[0])])).toEqual([])
+  expect(await queue.depth()).toEqual(EMPTY)
 })
 
 test('bad options and queue names are refused at once', () => {

@@ -95,6 +95,7 @@ test.each([
   ['a', 'b', { key: 5 }, 'key'],
   ['a', 'b', { event_id: '' }, 'event_id'],
   ['a', 'b', { delay: -1 }, 'negative'],
+  ['a', 'b', { delay: '1001 years' }, '1,000 years'],
   ['a', 'b', '{}', 'JSON object'],
   ['a', '', {}, 'topic'],
   [null, 'b', {}, 'queue'],
@@ -129,9 +130,9 @@ test('of senders that race with the same unique events, one stores each; it can 
 })
 
 test('calls made together share a row, and one bad message fails alone', async () => {
-  const name = `latin_${randomUUID().slice(0, 8)}`
-  await plain.unsafe(`create database ${name} encoding 'LATIN1' locale 'C' template template0`)
-  const { database, put, take } = await consumerOf(new URL(name, url).href)
+  const { database, put, take } = await consumerOf(await createDatabase())
+  // A data exception, for any row that holds the one body.
+  await database.query("alter table settleq.messages add check (1 / (strpos(bodies, '😀') = 0)::integer = 1)")
   await Promise.all(numbers(32).map((body) => put(body)))
   expect(await database.query('select size from settleq.messages')).toEqual([{ size: 32 }])
   await take(32)

@@ -87,6 +87,44 @@ test('a transaction that loses its connection uses no attempt, unlike a socket e
   expect(await effects()).toEqual(['idle', 'query'])
 })
 
+test.each([
+  ['a missing table of ours', 'drop table settleq.processed', 'select 1', 'settleq migrate'],
+  ['a pooler that loses statements', 'select 1', 'execute not_prepared_here', 'prepare: false'],
+  ['a read-only server', 'select 1', 'set transaction read only; create table a ()', 'read-only; check'],
+])('%s uses no attempt, and the log has the fix', async (_, before, statement, fix) => {
+  const database = open(await createDatabase())
+  await database.query(before)
+  const logged = []
+  const log = (...line) => logged.push(line)
+  const handle = transactional((_event, { sql }) => sql.unsafe(statement))
+  const logger = { ...quiet, warn: log, error: log }
+  const service = await serve(database, 'a', handle, { retry: { maxAttempts: 1 }, logger })
+  await service.send({ topic: 'a' })
+  await expect.poll(() => service.stats()).toMatchObject({ delayed: 1, dead: 0 })
+  expect(JSON.stringify(logged)).toContain(fix)
+})
+
+test('the transaction of a process that froze ends, so that the next delivery can run', async () => {
+  const name = randomUUID()
+  const site = { queue: name, consumer: 'all', database: open(url), timeoutMs: 100, observer() {} }
+  const { promise: inside, resolve } = Promise.withResolvers()
+  // Attached by hand, it has no timer that could end it.
+  const frozen = transactional(async (_event, { sql }) => {
+    await sql`insert into effects values (${name}, 'frozen')`
+    resolve()
+    await new Promise(() => {})
+  }).attach(site)
+  const ended = frozen({ event_id: 'e' }, { signal: new AbortController().signal }).catch((error) => error)
+  await inside
+
+  const handle = transactional((_event, { sql }) => sql`insert into effects values (${name}, 'next')`)
+  const service = await serve(url, name, handle, { retry: { maxAttempts: 1 } })
+  await service.send({ topic: 'a', event_id: 'e' })
+  await expect.poll(() => service.stats()).toMatchObject(EMPTY)
+  expect(await admin`select what from effects where queue = ${name}`).toEqual([{ what: 'next' }])
+  expect(await ended).toMatchObject({ cause: { code: '25P03' } })
+})
+
 test('a result whose emit failed is emitted by the retry, without running the handler again', async () => {
   const emitted = []
   const to = {

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { Duplex } from 'node:stream'
@@ -35,26 +36,30 @@ export function embeddedDatabase(folder: string, options: SchemaOptions = {}): P
   const server = new EmbeddedServer(path)
   let closed = Promise.resolve()
 
-  return singleClientDatabase(() => {
-    const predecessorClosed = closed
-    async function socket(): Promise<Duplex> {
-      await predecessorClosed
-      if (options.migrate !== 'check' || existsSync(dataFolder(path))) return server.connect()
-      throw new SettleqError(
-        'MIGRATIONS_MISSING',
-        `There is no embedded database in ${path}. Check the folder's name, or run \`settleq migrate\` to create one.`,
-      )
-    }
-    const sql = postgres({ ...CLIENT_OPTIONS, socket })
-    return {
-      sql,
-      close(): Promise<void> {
-        const closing = predecessorClosed
-          .then(() => sql.end({ timeout: CLOSING_SECONDS }))
-          .finally(() => server.close())
-        closed = closing.catch(() => {})
-        return closing
-      },
-    }
-  }, options)
+  return singleClientDatabase(
+    () => {
+      const predecessorClosed = closed
+      async function socket(): Promise<Duplex> {
+        await predecessorClosed
+        if (options.migrate !== 'check' || existsSync(dataFolder(path))) return server.connect()
+        throw new SettleqError(
+          'MIGRATIONS_MISSING',
+          `There is no embedded database in ${path}. Check the folder's name, or run \`settleq migrate\` to create one.`,
+        )
+      }
+      const sql = postgres({ ...CLIENT_OPTIONS, socket })
+      return {
+        sql,
+        close(): Promise<void> {
+          const closing = predecessorClosed
+            .then(() => sql.end({ timeout: CLOSING_SECONDS }))
+            .finally(() => server.close())
+          closed = closing.catch(() => {})
+          return closing
+        },
+      }
+    },
+    new AsyncLocalStorage(),
+    options,
+  )
 }

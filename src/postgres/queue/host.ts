@@ -1,4 +1,4 @@
-import type { Database } from '../../ports/index.ts'
+import type { Database, SettleqError } from '../../ports/index.ts'
 import type { Executor } from '../executor.ts'
 
 /** What a queue needs of its database. Each executor waits for the schema before its first query. */
@@ -9,6 +9,8 @@ export interface QueueHost {
   /** Whether this process is the only one that can have the database open. */
   readonly alone: boolean
   ready(): Promise<unknown>
+  /** The error to fail with, if the caller is inside a transaction that holds the only connection. */
+  selfWait(): SettleqError | undefined
   /** Resolves with the way to stop. `onListen` is called on each connection, as notifications may have been missed. */
   listen(onNotify: (payload: string) => void, onListen: () => void): Promise<() => Promise<void>>
 }

@@ -24,7 +24,7 @@ import { type Settled, settleRows } from './settle.ts'
 
 const LARGEST_BODY = 16_000_000
 
-const EXTEND = 'select settleq.extend($1::text::bigint[], $2::text::bigint[], $3::float8) as id'
+const EXTEND = 'select id, busy from settleq.extend($1::text::bigint[], $2::text::bigint[], $3::float8)'
 
 const RECORD_START = `
   update settleq.messages set started = coalesce(started | $3::text::varbit, $3::text::varbit)
@@ -80,7 +80,9 @@ export class PostgresQueue implements Queue {
   }
 
   send(messages: readonly OutgoingMessage[], tx?: Transaction): Promise<readonly SendResult[]> {
-    return this.#sender.send(messages, tx)
+    // Asked here, because further on this call shares its statement with those of other callers.
+    const error = tx ? undefined : this.#host.selfWait()
+    return error ? Promise.resolve(messages.map(() => ({ ok: false, error }))) : this.#sender.send(messages, tx)
   }
 
   refusal({ body }: OutgoingMessage): string | undefined {
@@ -162,8 +164,16 @@ export class PostgresQueue implements Queue {
   async #extend(messages: readonly Message[]): Promise<readonly Message[]> {
     const rows = [...new Set(messages.map(LeasedMessage.rowOf))]
     const oursUntil = systemClock.now() + (this.#leaseMs as number)
-    const answer = await this.#host.engine.query<{ id: string }>(EXTEND, [...idsAndLeases(rows), this.#leaseMs])
-    const kept = new Set(answer.map(({ id }) => id))
+    const kept = new Set<string>()
+    for (let asking = rows; asking.length > 0; ) {
+      const parameters = [...idsAndLeases(asking), this.#leaseMs]
+      const again = new Set<string>()
+      for (const { id, busy } of await this.#host.engine.query<{ id: string; busy: boolean }>(EXTEND, parameters)) {
+        if (busy) again.add(id)
+        else kept.add(id)
+      }
+      asking = asking.filter(({ id }) => again.has(id))
+    }
     for (const row of rows) if (kept.has(row.id)) row.oursUntil = oursUntil
     return messages.filter((message) => !kept.has(LeasedMessage.rowOf(message).id) && !this.#wasSettledByUs(message))
   }
