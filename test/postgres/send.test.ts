@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { sql as drizzleSql } from 'drizzle-orm'
 import { drizzle } from 'drizzle-orm/postgres-js'
 import * as fc from 'fast-check'
