@@ -21,7 +21,7 @@ const MUTANTS = [
     fault: 'Node acks before the dead letter is stored',
     patch: [
       'src/engine/settler.ts',
-      'await this.#answered(recorder.record(letters))',
+      'await this.#deadlines.answer(recorder.record(letters))',
       'recorder.record(letters).catch(() => {})',
     ],
     killer: ['test/engine/runner.test.ts', 'while the store is down nothing is acked'],

@@ -12,7 +12,7 @@ import { type NewRow, type Outgoing, packRows, refused, toOutgoing } from './row
 
 const STATEMENT_LIMITS = { maxCount: 5_000, maxBytes: 4_000_000, sizeOf: ({ length }: NewRow): number => length }
 const MOST_CALLS_IN_A_WRITE = 5_000
-// Bad data and exceeded limits, such as a letter that the database's encoding lacks.
+// Bad data and exceeded limits.
 const FAULT_OF_A_MESSAGE = /^(22|54)/
 
 interface Call {
