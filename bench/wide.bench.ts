@@ -72,7 +72,8 @@ export default [
   scenario('a-tenth-failing', TWO_FASTEST, (bench) => fillAndDrain(bench, 50_000, { fail: 'a tenth' })),
   scenario('all-dead', TWO_FASTEST, (bench) => fillAndDrain(bench, 20_000, { fail: 'all', oneAttempt: true })),
   scenario('1000-keys', TWO_FASTEST, (bench) => fillAndDrain(bench, 10_000, { keyOf: ({ n }) => `key-${n % 1_000}` })),
-  scenario('one-key', TWO_FASTEST, (bench) => fillAndDrain(bench, 2_000, { keyOf: () => 'key' })),
+  // With its batching on, graphile-worker takes one job of a named queue for each poll, which is no fair rival.
+  scenario('one-key', ['settleq'], (bench) => fillAndDrain(bench, 2_000, { keyOf: () => 'key' })),
   scenario('behind-a-hot-key', ['settleq'], behindHotKey),
   scenario('2-ms-network', TWO_FASTEST, overNetwork),
   scenario('transactional', ['settleq'], (bench) => fillAndDrain(bench, 20_000, { style: 'transactional' })),
