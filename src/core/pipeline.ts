@@ -33,6 +33,7 @@ export interface PipelineSetting extends RouteSetting, Decoding {
 /** One queue's way with a message: decode, route, handle, classify, decide. */
 export class Pipeline implements Processor {
   readonly queue: string
+  /** The most attempts that any message of the queue can get. */
   readonly maxAttempts: number
   readonly #setting: PipelineSetting
   readonly #routes: ReadonlyMap<string | undefined, Route>

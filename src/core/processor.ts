@@ -5,8 +5,6 @@ import type { Outcome } from './policy.ts'
 /** What the engine does with one message. The engine decides only when. */
 export interface Processor {
   readonly queue: string
-  /** The largest `maxAttempts` of its consumers. */
-  readonly maxAttempts?: number
   /** The key in the body. `brokerHasKeys` says that sending has already told the broker of an envelope's key. */
   keyOf?(delivery: Delivery, brokerHasKeys: boolean): string | undefined
   /** Never throws, and calls `done` once, perhaps before it returns. */

@@ -18,9 +18,9 @@ import {
   SettleqError,
 } from '../ports/index.ts'
 import { Changes } from './changes.ts'
+import { LONGEST_RECEIVE_MS } from './fetcher.ts'
 
 const EMPTY_PAUSE_MS = 100
-const LONGEST_RECEIVE_MS = 30_000
 // What waits out a backoff is held in memory, so in an outage fetching must stop somewhere.
 const MOST_BORROWED = 10_000
 const MOST_BYTES_BORROWED = 64_000_000

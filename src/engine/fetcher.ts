@@ -1,8 +1,8 @@
 import { outagePause } from '../core/policy.ts'
 import { type AdapterContext, type BatchAdapter, type Cancel, END_OF_QUEUE, type Message } from '../ports/index.ts'
 
-// An adapter answers at least every 30 s, with or without messages.
-const LONGEST_RECEIVE_MS = 60_000
+/** An adapter answers at least this often, with or without messages. */
+export const LONGEST_RECEIVE_MS = 30_000
 // For an adapter that answers at once when it is empty, which would otherwise leave no turn for anything else.
 const INSTANT_ANSWERS_BEFORE_A_PAUSE = 32
 const EMPTY_PAUSE_MS = 100
@@ -46,7 +46,7 @@ export class Fetcher {
   /** Since when nothing could be fetched, if that is so. */
   get failingSince(): number | undefined {
     const [oldest] = this.#open
-    const silent = oldest && this.#options.clock.now() - oldest.since > LONGEST_RECEIVE_MS
+    const silent = oldest && this.#options.clock.now() - oldest.since > 2 * LONGEST_RECEIVE_MS
     return this.#failingSince ?? (silent ? oldest.since : undefined)
   }
 

@@ -49,3 +49,9 @@ export class Prefetch {
     this.#ceiling = 0
   }
 }
+
+/** How many messages to ask for. With everyone served, it waits until a receive is worth its round trip. */
+export function amountToFetch(unserved: number, window: number, batchSize: number): number {
+  const room = unserved + window
+  return unserved > 0 || room >= Math.min(window / 2, batchSize) ? room : 0
+}

@@ -8,7 +8,7 @@ import { Held, type Lease } from './held.ts'
 import { afterGrace, needsGrace } from './key-grace.ts'
 import { Leases, leaseLost } from './leases.ts'
 import { Pool } from './pool.ts'
-import { Prefetch } from './prefetch.ts'
+import { amountToFetch, Prefetch } from './prefetch.ts'
 import { Settler } from './settler.ts'
 
 const MOST_BYTES_HELD = 32_000_000
@@ -124,9 +124,8 @@ export class Runner {
     const backlogged = this.#settler.pending > 4 * (concurrency + window) || parked > 10 * concurrency + window
     if (backlogged || this.#settler.storeIsDown || this.#leases.bytes >= MOST_BYTES_HELD) return 0
     const idleSlots = Math.min(concurrency - running, this.#admission.allowance) - ready - requested
-    const room = this.#admission.allowance === Number.POSITIVE_INFINITY ? idleSlots + window : idleSlots
-    // With every slot provided for, wait until a receive is worth its round trip.
-    return idleSlots > 0 || room >= Math.min(window / 2, adapter.capabilities.batchSize) ? room : 0
+    const ahead = this.#admission.allowance === Number.POSITIVE_INFINITY ? window : 0
+    return amountToFetch(idleSlots, ahead, adapter.capabilities.batchSize)
   }
 
   #accept(messages: readonly Message[], asked: number, ms: number): void {

@@ -4,6 +4,7 @@ import { systemClock } from '../core/clock.ts'
 import { countOption, durationOption, fieldsOption, nameOption } from '../core/options.ts'
 import { indexableId } from '../core/text.ts'
 import { Changes } from '../engine/changes.ts'
+import { LONGEST_RECEIVE_MS } from '../engine/fetcher.ts'
 import { Fifo } from '../engine/fifo.ts'
 import {
   type AdapterCapabilities,
@@ -21,8 +22,6 @@ import {
   type Settlement,
   SettleqError,
 } from '../ports/index.ts'
-
-const LONGEST_RECEIVE_MS = 30_000
 
 export interface MemoryQueueOptions {
   /** The most messages it holds. Default 100,000. */

@@ -4,7 +4,7 @@ import { Fifo } from '../engine/fifo.ts'
 import { Held, type Lease } from '../engine/held.ts'
 import { Leases, leaseLost } from '../engine/leases.ts'
 import { Pool } from '../engine/pool.ts'
-import { Prefetch } from '../engine/prefetch.ts'
+import { amountToFetch, Prefetch } from '../engine/prefetch.ts'
 import {
   type AdapterContext,
   type BatchAdapter,
@@ -143,7 +143,7 @@ export class Lender implements Puller {
     const readsAhead = durable && batchSize > 1 && this.#leases.bytes < 2 * BYTES_IN_A_RECEIVE
     const window = readsAhead ? this.#prefetch.window : 0
     const unserved = this.#waiters.length - this.#pool.ready - requested
-    return unserved > 0 || unserved + window >= Math.min(window / 2, batchSize) ? unserved + window : 0
+    return amountToFetch(unserved, window, batchSize)
   }
 
   #accept(messages: readonly Message[], asked: number, ms: number): void {
